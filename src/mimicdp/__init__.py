@@ -1,0 +1,1 @@
+"""Differentially private deep learning on ICU data, from raw tables to figures."""

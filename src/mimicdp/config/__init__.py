@@ -1,0 +1,1 @@
+"""YAML -> frozen, validated settings -> the list of studies."""

@@ -1,0 +1,1 @@
+"""Sources -> events -> features -> Dataset."""

@@ -1,0 +1,1 @@
+"""AUC, bootstrap, tables and claims."""

@@ -1,0 +1,1 @@
+"""Tidy table -> figure."""

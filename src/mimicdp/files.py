@@ -1,0 +1,66 @@
+"""Writing files so that a killed job never leaves half of one."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mimicdp.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def atomic(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` once the block has ended without error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    scratch.touch(mode=0o600 if private else 0o666)
+    try:
+        yield scratch
+        if private:
+            scratch.chmod(0o600)
+        with scratch.open("rb") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def private_folder(path: Path) -> Path:
+    """Create a folder for files that derive from single patients."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.chmod(0o700)
+    return path
+
+
+def write_text(path: Path, text: str, *, private: bool = False) -> None:
+    with atomic(path, private=private) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: dict[str, Any], *, private: bool = False) -> None:
+    text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1)
+    write_text(path, text + "\n", private=private)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{path} cannot be read ({error}). Delete it if it exists, and run snakemake again."
+        ) from error
+    check_format(path, content.pop("format_version", None))
+    return content
+
+
+def check_format(path: Path, version: object) -> None:
+    if str(version) != str(FORMAT_VERSION):
+        raise InputError(
+            f"{path} has format version {version}, and this mimicdp reads {FORMAT_VERSION}. "
+            "Upgrade mimicdp, or choose another results_dir."
+        )

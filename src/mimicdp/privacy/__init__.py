@@ -1,0 +1,1 @@
+"""What a training may do, and what it costs in epsilon."""

@@ -1,0 +1,1 @@
+"""Search spaces, samplers, the study store and the study runner."""

@@ -1,0 +1,1 @@
+"""Model, sampler, two engines and one loop."""

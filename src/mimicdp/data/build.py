@@ -1,0 +1,79 @@
+"""From a source's files to the stored data set."""
+
+import importlib
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mimicdp.config.data import DataSettings
+from mimicdp.data.extract import SPLITS, Extract, Workspace
+from mimicdp.data.locations import check_source
+from mimicdp.data.store import store
+from mimicdp.errors import InputError
+from mimicdp.files import private_folder
+
+logger = logging.getLogger(__name__)
+
+# Each module has `extract(settings, workspace)`.
+_SOURCE_MODULES = {
+    "mimic3": "mimic.source",
+    "mimic3_demo": "mimic.source",
+    "synthetic": "synthetic.source",
+    "physionet2012": "sources.physionet2012",
+    "benchmark": "sources.benchmark",
+    "table": "sources.table",
+    "mnist": "sources.images",
+    "cifar10": "sources.images",
+}
+
+
+def build(settings: DataSettings, out: Path, *, threads: int, memory_mb: int) -> None:
+    """Write the data set's six files into `out`. Nothing is written if the input is refused."""
+    private_folder(out)
+    with _recorded_warnings() as warnings, tempfile.TemporaryDirectory(dir=out) as scratch:
+        found = extract(settings, Workspace(Path(scratch), threads, memory_mb))
+    check_splits(found)
+    name = settings.dataset_name or found.name
+    store(found, out, name=name, warnings=warnings)
+    logger.info("%s: %d rows, %d features", name, *found.features.shape)
+
+
+def extract(settings: DataSettings, workspace: Workspace) -> Extract:
+    check_source(settings)
+    source = importlib.import_module(f"mimicdp.data.{_SOURCE_MODULES[settings.source]}")
+    return source.extract(settings, workspace)
+
+
+def check_splits(found: Extract) -> None:
+    """Refuse data on which a model cannot be trained, selected and scored."""
+    subject = f"the data from {found.funnel.origin}" if not found.synthetic else found.name
+    labels = {split: found.labels[(found.stays["split"] == split).to_numpy()] for split in SPLITS}
+    fix = "Use more patients, or check the files or the column that assign the splits."
+    for split in SPLITS:
+        if not len(labels[split]):
+            raise InputError(f"The {split} split of {subject} is empty. {fix}")
+    for split in ("val", "test"):
+        if (labels[split] == labels[split][0]).all():
+            raise InputError(
+                f"No label has both classes in the {split} split of {subject}, so it has no AUC. "
+                + fix
+            )
+
+
+@contextmanager
+def _recorded_warnings() -> Iterator[list[str]]:
+    """What the readers warn of is kept with the data, as few people read a job's log."""
+    messages: list[str] = []
+
+    class Recorder(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            messages.append(record.getMessage())
+
+    package, recorder = logging.getLogger(__package__), Recorder(logging.WARNING)
+    package.addHandler(recorder)
+    try:
+        yield messages
+    finally:
+        package.removeHandler(recorder)

@@ -1,0 +1,1 @@
+"""Raw MIMIC-III tables -> the benchmark's stays, labels and features."""

@@ -1,0 +1,101 @@
+"""Telling the full release and the demo from anything else, by their known figures.
+
+A file cut at the end of a line reads without error; only its counts give it away.
+"""
+
+import logging
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from mimicdp.config.data import Task
+
+logger = logging.getLogger(__name__)
+
+MARKER = "SYNTHETIC.txt"
+SYNTHETIC_NAME = "Synthetic hospital"
+MORTALITY_LABEL = "In-hospital mortality"
+
+# Each phenotype's share of the training stays of the full release (Harutyunyan et al., 2019).
+PREVALENCE = {
+    "Acute and unspecified renal failure": 0.214,
+    "Acute cerebrovascular disease": 0.075,
+    "Acute myocardial infarction": 0.103,
+    "Cardiac dysrhythmias": 0.321,
+    "Chronic kidney disease": 0.134,
+    "Chronic obstructive pulmonary disease and bronchiectasis": 0.131,
+    "Complications of surgical procedures or medical care": 0.207,
+    "Conduction disorders": 0.072,
+    "Congestive heart failure; nonhypertensive": 0.268,
+    "Coronary atherosclerosis and other heart disease": 0.322,
+    "Diabetes mellitus with complications": 0.095,
+    "Diabetes mellitus without complication": 0.193,
+    "Disorders of lipid metabolism": 0.291,
+    "Essential hypertension": 0.419,
+    "Fluid and electrolyte disorders": 0.269,
+    "Gastrointestinal hemorrhage": 0.072,
+    "Hypertension with complications and secondary hypertension": 0.133,
+    "Other liver diseases": 0.089,
+    "Other lower respiratory disease": 0.051,
+    "Other upper respiratory disease": 0.040,
+    "Pleurisy; pneumothorax; pulmonary collapse": 0.087,
+    "Pneumonia (except that caused by tuberculosis or sexually transmitted disease)": 0.139,
+    "Respiratory failure; insufficiency; arrest (adult)": 0.181,
+    "Septicemia (except in labor)": 0.143,
+    "Shock": 0.078,
+}
+PREVALENCE_TOLERANCE = 0.002
+
+_SHARED = {"D_ICD_DIAGNOSES rows": 14_567, "selected items": 114}
+_FULL = {"CHARTEVENTS rows": 330_712_483, "LABEVENTS rows": 27_854_055, **_SHARED}
+_DEMO = {"CHARTEVENTS rows": 758_355, "LABEVENTS rows": 76_074, "DIAGNOSES_ICD rows": 1_761}
+_STAY_FIGURES = ("training and validation stays", "test stays")
+_FULL_STAYS = {"phenotyping": (35_621, 6_281), "mortality": (17_903, 3_236)}
+_DEMO_STAYS = {"phenotyping": (95, 18), "mortality": (46, 11)}
+_DEMO_PATIENTS = 100
+
+
+def release_name(
+    counts: Mapping[str, int], stays: pd.DataFrame, labels: pd.DataFrame, task: Task
+) -> str:
+    """The name for figures. Every difference from the nearest known release is a warning."""
+    is_test = (stays["split"] == "test").to_numpy()
+    found = {**counts, **dict(zip(_STAY_FIGURES, (sum(~is_test), sum(is_test)), strict=True))}
+    if stays["patient"].nunique() <= _DEMO_PATIENTS:
+        expected = _DEMO | _SHARED | dict(zip(_STAY_FIGURES, _DEMO_STAYS[task], strict=True))
+        if _agrees(found, expected, "the demo"):
+            return "MIMIC-III demo"
+    else:
+        expected = _FULL | dict(zip(_STAY_FIGURES, _FULL_STAYS[task], strict=True))
+        same_counts = _agrees(found, expected, "the full release")
+        if (task == "mortality" or _same_prevalence(labels[~is_test])) and same_counts:
+            return "MIMIC-III"
+    return "MIMIC-III (partial or altered)"
+
+
+def _agrees(found: Mapping[str, int], expected: Mapping[str, int], release: str) -> bool:
+    differences = [
+        f"{found[figure]:,} {figure} instead of {count:,}"
+        for figure, count in expected.items()
+        if figure in found and found[figure] != count
+    ]
+    if differences:
+        logger.warning(
+            "This is not %s as published, unless a file is cut short: it has %s.",
+            release,
+            "; ".join(differences),
+        )
+    return not differences
+
+
+def _same_prevalence(labels: pd.DataFrame) -> bool:
+    gaps = (labels.mean() - pd.Series(PREVALENCE)).abs().fillna(np.inf)
+    if count := int((gaps > PREVALENCE_TOLERANCE).sum()):
+        logger.warning(
+            "The training prevalence of %d labels differs from the published one, most of all "
+            "for %s.",
+            count,
+            gaps.idxmax(),
+        )
+    return not count

@@ -1,0 +1,1 @@
+"""One tolerant reader for every table: text -> layout -> query -> cells."""

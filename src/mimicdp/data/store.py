@@ -1,0 +1,100 @@
+"""Writing a data set's six files, in one order and with a digest of their values."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mimicdp import files
+from mimicdp.data.extract import SPLITS, Extract, Series
+
+Columns = Mapping[str, pa.Array]
+
+
+def store(extract: Extract, out: Path, *, name: str, warnings: Sequence[str]) -> None:
+    order = np.argsort(extract.stays["stay"].to_numpy(str), kind="stable")
+    stays = extract.stays.iloc[order]
+    text = {key: pa.array(stays[key].tolist(), pa.string()) for key in ("stay", "split", "patient")}
+    features = {
+        "stay": text["stay"],
+        "split": text["split"],
+        **_float_columns(extract.feature_names, extract.features, order),
+        **{
+            f"label|{label}": pa.array(extract.labels[order, index].astype(np.int8))
+            for index, label in enumerate(extract.label_names)
+        },
+    }
+    identity = {"stay": text["stay"], "patient": text["patient"]}
+    series = _series_columns(extract.series, text["stay"], order)
+    _write_parquet(out / "features.parquet", features)
+    lengths = pa.array(stays["period_length"].to_numpy(np.float64))
+    _write_parquet(out / "stays.parquet", {**identity, "period_length": lengths})
+    _write_parquet(out / "series.parquet", series)
+    _write_csv(out / "cohort.csv", extract.funnel.steps, ["step", "removed", "remaining"])
+    _write_csv(out / "dropped_values.csv", extract.dropped.items(), ["variable", "dropped"])
+    description = {
+        "id": _digest(features, identity),
+        "series_id": _digest(series) if extract.series else None,
+        "name": name,
+        "synthetic": extract.synthetic,
+        "kind": extract.kind,
+        "image_shape": extract.image_shape,
+        "labels": list(extract.label_names),
+        "features": len(extract.feature_names),
+        "rows": {split: int((stays["split"] == split).sum()) for split in SPLITS},
+        "train_patients": int(stays.loc[stays["split"] == "train", "patient"].nunique()),
+        "warnings": list(warnings),
+    }
+    files.write_json(out / "dataset.json", description, private=True)
+
+
+def _float_columns(names: Sequence[str], values: np.ndarray, order: np.ndarray) -> Columns:
+    """One zero and one NaN, so that equal values have equal bits."""
+    columns = {}
+    for index, name in enumerate(names):
+        column = values[order, index].astype("<f4") + np.float32(0)
+        column[np.isnan(column)] = np.nan
+        columns[name] = pa.array(column)
+    return columns
+
+
+def _series_columns(series: Series | None, stay_names: pa.Array, order: np.ndarray) -> Columns:
+    if series is None:
+        return {"stay": pa.array([], pa.string()), "hour": pa.array([], pa.int32())}
+    position = np.argsort(order)[series.stay]
+    rows = np.lexsort((series.hour, position))
+    return {
+        "stay": stay_names.take(position[rows]),
+        "hour": pa.array(series.hour[rows].astype("<i4")),
+        **_float_columns(series.variables, series.values, rows),
+    }
+
+
+def _digest(*tables: Columns) -> str:
+    """Studies are keyed on this, so any change to it orphans finished results."""
+    digest = hashlib.sha256()
+    for columns in tables:
+        for name, column in columns.items():
+            digest.update(json.dumps([name, len(column)]).encode())
+            if pa.types.is_string(column.type):
+                encoded = column.dictionary_encode()
+                digest.update(json.dumps(encoded.dictionary.to_pylist()).encode())
+                column = encoded.indices
+            digest.update(column.to_numpy().tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _write_parquet(path: Path, columns: Columns) -> None:
+    table = pa.table(columns, metadata={"mimicdp_format_version": str(files.FORMAT_VERSION)})
+    with files.atomic(path, private=True) as scratch, scratch.open("wb") as sink:
+        pq.write_table(table, sink)
+
+
+def _write_csv(path: Path, rows: Iterable[tuple], columns: list[str]) -> None:
+    text = pd.DataFrame(list(rows), columns=columns).to_csv(index=False, lineterminator="\n")
+    files.write_text(path, text, private=True)

@@ -1,0 +1,1 @@
+"""A seeded, invented hospital in the raw formats of MIMIC-III."""

@@ -1,0 +1,63 @@
+"""Writing the invented hospital, and reading it as if it were MIMIC-III."""
+
+import gzip
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from mimicdp.config.data import DataSettings, SyntheticSettings
+from mimicdp.data.extract import Extract, Workspace
+from mimicdp.data.mimic.source import extract_folder
+from mimicdp.data.synthetic import records
+from mimicdp.data.synthetic.events import draw_events
+from mimicdp.data.synthetic.patients import draw_stays
+from mimicdp.progress import progress
+
+ROWS_PER_BATCH = 500_000
+
+
+def extract(settings: DataSettings, workspace: Workspace) -> Extract:
+    folder = workspace.folder / "hospital"
+    generate(settings.synthetic, folder)
+    return extract_folder(folder, folder, settings.task, workspace)
+
+
+def generate(settings: SyntheticSettings, folder: Path) -> None:
+    """Write the raw tables and the resource files: `folder` serves as data_dir and resources_dir."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rng = np.random.default_rng(settings.seed)
+    patients = np.arange(1, settings.patients + 1)
+    records.write_resources(rng, patients, folder)
+    writers, written = {}, Counter[str]()
+    with ExitStack() as stack:
+        for name, rows in _batches(rng, patients, settings.rows_per_patient):
+            table = rows.add_column(0, "ROW_ID", [written[name] + 1 + np.arange(len(rows))])
+            if name not in writers:
+                path = folder / f"{name}.csv{'.gz' * settings.gzip}"
+                sink = stack.enter_context(
+                    gzip.GzipFile(path, "wb", 1, mtime=0) if settings.gzip else path.open("wb")
+                )
+                options = pyarrow.csv.WriteOptions(batch_size=16_384)
+                writer = pyarrow.csv.CSVWriter(sink, table.schema, write_options=options)
+                writers[name] = stack.enter_context(writer)
+            writers[name].write_table(table)
+            written[name] += len(rows)
+
+
+def _batches(
+    rng: np.random.Generator, patients: np.ndarray, rows_per_patient: int
+) -> Iterator[tuple[str, pa.Table]]:
+    yield "D_ICD_DIAGNOSES", records.code_dictionary()
+    size = ROWS_PER_BATCH // rows_per_patient
+    with progress("Synthetic hospital", len(patients), "patient") as report:
+        for start in range(0, len(patients), size):
+            batch = patients[start : start + size]
+            stays = draw_stays(rng, batch)
+            yield from records.draw_records(rng, stays).items()
+            yield from draw_events(rng, stays, len(batch) * rows_per_patient).items()
+            report(start + len(batch))

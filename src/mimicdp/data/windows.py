@@ -1,0 +1,100 @@
+"""Observations -> six statistics in seven windows of each variable, and an hourly series."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from mimicdp.data.extract import Series
+
+MARGIN_HOURS = 1e-6
+WINDOWS = {
+    "all": ("first", 100),
+    **{f"{end}{share}": (end, share) for end, share in product(("first", "last"), (10, 25, 50))},
+}
+STATISTICS = ("min", "max", "mean", "std", "skew", "len")
+
+
+class Summary:
+    """Gathers features and series batch by batch. A stay's values must come in one batch."""
+
+    def __init__(self, stays: int, variables: Sequence[str]) -> None:
+        self.variables = variables
+        self.names = ["|".join(parts) for parts in product(variables, WINDOWS, STATISTICS)]
+        self.features = np.full((stays, len(self.names)), np.nan, np.float32)
+        self.observed = np.zeros(stays, bool)
+        no_rows = np.empty(0, np.int32)
+        self._hourly = [(no_rows, no_rows, np.empty((0, len(variables)), np.float32))]
+
+    def add(
+        self, stay: np.ndarray, variable: np.ndarray, hours: np.ndarray, value: np.ndarray
+    ) -> None:
+        """Values must be in time order within a stay's variable, as that fixes every sum."""
+        if not len(stay):
+            return
+        channel = stay.astype(np.int64) * len(self.variables) + variable
+        order = np.argsort(channel, kind="stable")
+        channel, hours, value = channel[order], hours[order], value[order]
+        by_channel = self.features.reshape(-1, len(WINDOWS), len(STATISTICS))
+        starts = _run_starts(channel)
+        by_channel[channel[starts]] = _window_statistics(starts, hours, value)
+        self.observed[stay] = True
+        self._hourly.append(_last_in_hour(channel, hours, value, len(self.variables)))
+
+    def series(self, kept: np.ndarray | None = None) -> Series:
+        """The series of the kept stays, numbered as they are once the others are gone."""
+        stay, hour, values = (np.concatenate(parts) for parts in zip(*self._hourly, strict=True))
+        if kept is None:
+            return Series(stay, hour, values, self.variables)
+        rows = kept[stay]
+        return Series((np.cumsum(kept) - 1)[stay[rows]], hour[rows], values[rows], self.variables)
+
+
+def _run_starts(values: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.diff(values, prepend=-1))
+
+
+def _window_statistics(starts: np.ndarray, hours: np.ndarray, value: np.ndarray) -> np.ndarray:
+    """Windows span each channel's own first to last observation, so none is empty."""
+    lengths = np.diff(starts, append=len(hours))
+    channel = np.repeat(np.arange(len(starts)), lengths)
+    first, last = hours[starts], hours[starts + lengths - 1]
+    statistics = []
+    for end, share in WINDOWS.values():
+        span = (last - first) * share / 100
+        if end == "first":
+            inside = hours < np.repeat(first + span + MARGIN_HOURS, lengths)
+        else:
+            inside = hours > np.repeat(last - span - MARGIN_HOURS, lengths)
+        statistics.append(_statistics(channel[inside], value[inside]))
+    return np.stack(statistics, axis=1)
+
+
+def _statistics(channel: np.ndarray, value: np.ndarray) -> np.ndarray:
+    # bincount adds strictly in order, and the rest is correctly rounded arithmetic (no pow),
+    # so the result is the same to the bit on any machine and numpy version.
+    count = np.bincount(channel)
+    starts = np.cumsum(count) - count
+    low, high = np.minimum.reduceat(value, starts), np.maximum.reduceat(value, starts)
+    mean = np.bincount(channel, value) / count
+    deviation = value - np.repeat(mean, count)
+    square = deviation * deviation
+    m2 = np.bincount(channel, square) / count
+    m3 = np.bincount(channel, square * deviation) / count
+    std = np.sqrt(m2)
+    varies = (low < high) & (m2 > np.square(1e-15 * mean)) & (m2 * std > 0)
+    skew = np.divide(m3, m2 * std, out=np.zeros_like(m3), where=varies)
+    return np.stack([low, high, mean, std, skew, count], axis=1)
+
+
+def _last_in_hour(
+    channel: np.ndarray, hours: np.ndarray, value: np.ndarray, variables: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    hour = np.maximum(np.floor(hours), 0).astype(np.int64)
+    width = hour.max() + 1
+    last = np.flatnonzero(np.diff(channel * width + hour, append=-1))
+    stay, variable = np.divmod(channel[last], variables)
+    slots, row = np.unique(stay * width + hour[last], return_inverse=True)
+    values = np.full((len(slots), variables), np.nan, np.float32)
+    values[row, variable] = value[last]
+    return (slots // width).astype(np.int32), (slots % width).astype(np.int32), values

@@ -2,86 +2,86 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from mimicdp.data.mimic.tables import EVENT_TABLES
 from mimicdp.data.reading.layout import Table
-from mimicdp.data.reading.query import Connection, query, quoted
+from mimicdp.data.reading.query import Connection, stream
 from mimicdp.errors import InputError
 from mimicdp.progress import progress
 
 logger = logging.getLogger(__name__)
 
-# Unselected rows go on as nulls, which cost next to nothing, so that COPY counts every row.
-# There is no join here: DuckDB cannot tell a pipe's size, and might hold the wrong side in memory.
-_SCAN = """
-COPY (
-    SELECT
-        CASE WHEN wanted THEN (hash(patient) % {buckets})::INTEGER ELSE -1 END AS bucket,
-        patient AS subject_id,
-        CASE WHEN wanted THEN as_id(hadm_id, 'hadm_id') END AS hadm_id,
-        CASE WHEN wanted THEN as_id({icustay_id}, 'icustay_id') END AS icustay_id,
-        CASE WHEN wanted THEN epoch_us(as_time(charttime, 'charttime')) END AS instant,
-        CASE WHEN wanted THEN item END AS item,
-        CASE WHEN wanted THEN value END AS value,
-        CASE WHEN wanted THEN coalesce(valueuom, '') END AS unit
-    FROM (
-        SELECT *, CASE WHEN wanted THEN needed(as_id(subject_id, 'subject_id'), 'subject_id') END
-            AS patient
-        FROM (
-            SELECT *, item IN ({items}) AS wanted
-            FROM (SELECT *, needed(as_id(itemid, 'itemid'), 'itemid') AS item FROM {rows})
-        )
-    )
-) TO {folder} (FORMAT parquet, PARTITION_BY bucket, ROW_GROUP_SIZE 32768)
+# Unselected rows come out as nulls, which cost little, so that every row is counted.
+_SELECT_EVENTS = """
+SELECT
+    CASE WHEN wanted THEN needed(as_id(subject_id, 'subject_id'), 'subject_id') END AS subject_id,
+    CASE WHEN wanted THEN as_id(hadm_id, 'hadm_id') END AS hadm_id,
+    CASE WHEN wanted THEN as_id({icustay_id}, 'icustay_id') END AS icustay_id,
+    CASE WHEN wanted THEN epoch_us(as_time(charttime, 'charttime')) END AS instant,
+    item,
+    CASE WHEN wanted THEN value END AS value,
+    CASE WHEN wanted THEN coalesce(valueuom, '') END AS unit
+FROM (
+    SELECT *, item IN ({items}) AS wanted
+    FROM (SELECT *, needed(as_id(itemid, 'itemid'), 'itemid') AS item FROM rows)
+)
 """
 
 
 def scan_events(
-    db: Connection, tables: dict[str, Table], items: Iterable[int], buckets: int, folder: Path
+    db: Connection, tables: dict[str, Table], items: Iterable[int], buckets: list[Path]
 ) -> dict[str, int]:
-    """Write the buckets under `folder`, and return each table's number of rows."""
-    db.execute("SET preserve_insertion_order = false")
-    selected = ", ".join(map(str, items))
-    return {
-        name: _scan_table(db, name, tables[name], selected, buckets, folder / name)
-        for name in EVENT_TABLES
-    }
+    """Write the buckets, and return each table's number of rows."""
+    rows = dict.fromkeys(EVENT_TABLES, 0)
+    writers: dict[int, pa.RecordBatchStreamWriter] = {}
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    with ExitStack() as stack:
+        for name in EVENT_TABLES:
+            for part in _scan_table(db, name, tables[name], items):
+                rows[name] += part.num_rows
+                for number, events in _by_bucket(part, len(buckets)):
+                    if number not in writers:
+                        sink = stack.enter_context(buckets[number].open("wb"))
+                        writer = pa.ipc.new_stream(sink, events.schema, options=options)
+                        writers[number] = stack.enter_context(writer)
+                    writers[number].write_table(events)
+    if not rows["CHARTEVENTS"]:
+        raise InputError(f"{tables['CHARTEVENTS'].path} has a header but no rows. Copy it again.")
+    if not rows["LABEVENTS"]:
+        logger.warning("%s has a header but no rows.", tables["LABEVENTS"].path.name)
+    return rows
 
 
-def read_buckets(folder: Path, buckets: int) -> Iterator[pa.Table]:
+def read_buckets(buckets: list[Path]) -> Iterator[pa.Table]:
     """All the events of some patients at a time."""
-    with progress("Features", buckets, "bucket") as report:
-        for bucket in range(buckets):
-            if paths := list(folder.glob(f"*/bucket={bucket}/*.parquet")):
-                yield pa.concat_tables(map(_read_part, paths))
-            report(bucket + 1)
-
-
-def _read_part(path: Path) -> pa.Table:
-    with path.open("rb") as stored:
-        return pq.ParquetFile(stored).read(use_threads=False)
+    with progress("Features", len(buckets), "bucket") as report:
+        for done, path in enumerate(buckets, 1):
+            if path.exists():
+                with path.open("rb") as stored:
+                    yield pa.ipc.open_stream(stored).read_all()
+            report(done)
 
 
 def _scan_table(
-    db: Connection, name: str, table: Table, items: str, buckets: int, folder: Path
-) -> int:
-    columns = EVENT_TABLES[name]
-    stay = "icustay_id" if "icustay_id" in columns else "NULL::VARCHAR"
-
-    def copy(rows: str) -> int:
-        statement = _SCAN.format(
-            rows=rows, buckets=buckets, items=items, icustay_id=stay, folder=quoted(folder)
-        )
-        return db.execute(statement).fetchall()[0][0]
-
+    db: Connection, name: str, table: Table, items: Iterable[int]
+) -> Iterator[pa.Table]:
+    columns = {column: column for column in EVENT_TABLES[name]}
+    statement = _SELECT_EVENTS.format(
+        items=", ".join(map(str, items)), icustay_id=columns.get("icustay_id", "NULL::VARCHAR")
+    )
     with progress(table.path.name, table.path.stat().st_size, "byte") as report:
-        rows = query(table, {column: column for column in columns}, copy, report)
-    if not rows and name == "CHARTEVENTS":
-        raise InputError(f"{table.path} has a header but no rows, so the cohort is empty.")
-    if not rows and name == "LABEVENTS":
-        logger.warning("%s has a header but no rows.", table.path.name)
-    return rows
+        yield from stream(db, table, columns, statement, report)
+
+
+def _by_bucket(part: pa.Table, buckets: int) -> Iterator[tuple[int, pa.Table]]:
+    events = part.filter(part["subject_id"].is_valid())
+    bucket = (events["subject_id"].to_numpy() % buckets).astype(np.uint16)
+    events = events.take(np.argsort(bucket, kind="stable"))
+    counts = np.bincount(bucket)
+    for number in np.flatnonzero(counts):
+        yield int(number), events.slice(counts[:number].sum(), counts[number])

@@ -19,6 +19,8 @@ from mimicdp.data.windows import MARGIN_HOURS
 
 MORTALITY_HOURS = 48.0
 PATIENTS_PER_BUCKET = 500
+# Each is an open file during the scan.
+MAX_BUCKETS = 200
 
 
 def extract(settings: DataSettings, workspace: Workspace) -> Extract:
@@ -40,10 +42,10 @@ def extract_folder(folder: Path, resources_dir: Path, task: Task, workspace: Wor
         phenotypes, diagnosed = diagnoses.phenotype_labels(stays, frames, resources)
         kept = _eligible(stays, diagnosed, task, funnel)
         # Ineligible stays remain until the end, as their events are on the patient's timeline.
-        buckets = math.ceil(stays["subject_id"].nunique() / PATIENTS_PER_BUCKET)
-        rows = scan_events(db, tables, resources.items, buckets, workspace.folder)
-        events = read_buckets(workspace.folder, buckets)
-        summary, dropped = summarise(db, stays, resources.items, events)
+        count = min(math.ceil(stays["subject_id"].nunique() / PATIENTS_PER_BUCKET), MAX_BUCKETS)
+        buckets = [workspace.folder / f"events{number}.arrow" for number in range(count)]
+        rows = scan_events(db, tables, resources.items, buckets)
+        summary, dropped = summarise(db, stays, resources.items, read_buckets(buckets))
     kept = kept & summary.observed
     stays = funnel.keep(stays, "has a value during the period", kept)
     if task == "mortality":

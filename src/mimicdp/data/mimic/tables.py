@@ -64,8 +64,6 @@ def read_small_tables(db: Connection, tables: dict[str, Table]) -> dict[str, pd.
 def _read_small(db: Connection, name: str, table: Table) -> pd.DataFrame:
     expressions = {column: sql.format(column) for column, sql in _SMALL_TABLES[name].items()}
     found = read_typed(db, table, expressions)
-    if not found.num_rows:
-        raise InputError(f"{table.path} has a header but no rows. Download or export it again.")
     frame = found.to_pandas()
     if name in _UNIQUE:
         cells.refuse_repeats(table, _UNIQUE[name], frame[_UNIQUE[name]].to_numpy())

@@ -1,37 +1,26 @@
-"""Streaming a table through DuckDB, whose own errors quote patients' rows and are never shown.
+"""Streaming a table through DuckDB, whose own errors quote patients' rows and are never shown."""
 
-Python unpacks and decodes the file and feeds DuckDB through a pipe. That notices a truncated
-gzip, shows progress, and keeps the path out of SQL, where it would be read as a pattern.
-"""
-
-import logging
-import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from mimicdp.data.reading.layout import MAX_LINE_LENGTH, Table, key, refuse_long_line
-from mimicdp.data.reading.text import explained, open_text
+from mimicdp.data.reading.chunks import chunks
+from mimicdp.data.reading.layout import MAX_LINE_LENGTH, Table, key
 from mimicdp.errors import InputError
 
 Connection = duckdb.DuckDBPyConnection
-Result = TypeVar("Result")
-Report = Callable[[int], None]
-logger = logging.getLogger(__name__)
+PARQUET_CELLS_PER_BATCH = 8_000_000
 
 # What pandas read as missing when the benchmark was written. "None" is an eye-opening value.
 MISSING = (
     "", "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN",
     "<NA>", "N/A", "NA", "NULL", "NaN", "n/a", "nan", "null",
 )  # fmt: skip
-_BLOCK_LENGTH = 1 << 20
-_SPACES_ONLY = re.compile(r"^[ \t\x1a]+$", re.MULTILINE)
 _CELL_FAULTS = {
     "id": "a value that is not a whole number. Export the ids again, unformatted",
     "empty": "an empty cell, which it cannot have. Export the table again",
@@ -93,114 +82,104 @@ def read_text(table: Table, names: Sequence[str]) -> pa.Table:
     """The named columns as text, in file order, with null for an empty cell."""
     aliases = {f"t{index}": name for index, name in enumerate(names)}
     with connect() as db:
-        found = query(table, aliases, lambda rows: db.sql(f"FROM {rows}").to_arrow_table())
-    return found.rename_columns(list(names))
+        return _gather(table, stream(db, table, aliases, "FROM rows")).rename_columns(list(names))
 
 
 def read_typed(db: Connection, table: Table, expressions: Mapping[str, str]) -> pa.Table:
     """Each named column, converted by an SQL expression."""
     select = ", ".join(f"{expression} AS {name}" for name, expression in expressions.items())
     aliases = {name: name for name in expressions}
-    return query(
-        table, aliases, lambda rows: db.sql(f"FROM {rows} SELECT {select}").to_arrow_table()
-    )
+    return _gather(table, stream(db, table, aliases, f"SELECT {select} FROM rows"))
 
 
-def query(
+def stream(
+    db: Connection,
     table: Table,
     aliases: Mapping[str, str],
-    run: Callable[[str], Result],
-    report: Report | None = None,
-) -> Result:
-    """Call `run(rows)`, where rows is a subquery of text columns: alias -> name in the file.
+    statement: str,
+    report: Callable[[int], None] | None = None,
+) -> Iterator[pa.Table]:
+    """Run `statement` on one part of the file after another.
 
-    A caller that follows progress, in bytes of the file, has one too long to tidy line by line.
+    It selects from `rows`, whose text columns are given as alias -> name in the file. Long
+    tables pass `report`, which is told how many bytes of the file are done.
     """
-    select = ", ".join(
-        f"c{table.columns.index(key(name))}::VARCHAR AS {alias}" for alias, name in aliases.items()
+    positions = [table.columns.index(key(name)) for name in aliases.values()]
+    select = ", ".join(f"c{i}::VARCHAR AS {a}" for i, a in zip(positions, aliases, strict=True))
+    filled = f"coalesce({', '.join(aliases)}) IS NOT NULL"
+    scans = (
+        _csv_scans(table, positions, not report)
+        if table.delimiter
+        else _parquet_scans(db, table, positions)
     )
-    source = _parquet_source(table) if table.delimiter is None else _csv_source(table, report)
-    with source as scan:
-        rows = f"(FROM (SELECT {select} FROM {scan}) WHERE coalesce({', '.join(aliases)}) NOTNULL)"
-        try:
-            return run(rows)
-        except duckdb.Error as error:
-            failure = _explain(table, error)
-    # Raised out here so that the original is not even attached as context.
-    raise failure
+    lines = table.lines_before_rows
+    with closing(scans):
+        for scan, position in scans:
+            rows = f"FROM (SELECT {select} FROM {scan}) WHERE {filled}"
+            part = _run(db, f"WITH rows AS ({rows}) {statement}", table, lines)
+            if isinstance(part, InputError):
+                raise part
+            lines += part.num_rows
+            yield part
+            if report:
+                report(position)
 
 
-@contextmanager
-def _parquet_source(table: Table) -> Iterator[str]:
-    names = ", ".join(f"c{index}" for index in range(len(table.columns)))
-    with explained(table.path), table.path.open("rb") as stored:
-        yield f"read_parquet('/dev/fd/{stored.fileno()}') AS stored({names})"
+def _gather(table: Table, parts: Iterator[pa.Table]) -> pa.Table:
+    if not (filled := [part for part in parts if part.num_rows]):
+        raise InputError(f"{table.path} has a header but no rows. Download or export it again.")
+    return pa.concat_tables(filled)
 
 
-@contextmanager
-def _csv_source(table: Table, report: Report | None) -> Iterator[str]:
+def _run(db: Connection, sql: str, table: Table, lines_before: int) -> pa.Table | InputError:
+    """The error is returned, since raising it here would attach DuckDB's as its context."""
+    try:
+        return db.sql(sql).to_arrow_table()
+    except duckdb.Error as error:
+        return _explain(table, error, lines_before)
+
+
+def _csv_scans(table: Table, positions: list[int], tidy: bool) -> Generator[tuple[str, int]]:
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(table.columns)))
-    outlet, inlet = os.pipe()
-    with ThreadPoolExecutor(1) as pool:
-        feeding = pool.submit(_feed, table, inlet, report)
-        try:
-            yield (
-                f"read_csv('/dev/fd/{outlet}', columns = {{{columns}}}, auto_detect = false, "
-                f"header = false, delim = {quoted(table.delimiter)}, quote = '\"', escape = '\"', "
-                rf"new_line = '\n', strict_mode = true, max_line_size = {4 * MAX_LINE_LENGTH}, "
-                f"buffer_size = {16 * MAX_LINE_LENGTH})"
-            )
-        finally:
-            # Closing the pipe frees a feeder that DuckDB has stopped listening to.
-            os.close(outlet)
-        # A damaged file explains whatever DuckDB made of it, so that error comes first.
-        feeding.result()
+    options = (
+        f"columns = {{{columns}}}, auto_detect = false, header = false, strict_mode = true, "
+        f"delim = {quoted(table.delimiter)}, quote = '\"', escape = '\"', new_line = '\\n', "
+        f"max_line_size = {4 * MAX_LINE_LENGTH}, buffer_size = {8 * MAX_LINE_LENGTH}"
+    )
+    uses_last_column = len(table.columns) - 1 in positions
+    for path, position in chunks(table, tidy=tidy, uses_last_column=uses_last_column):
+        yield f"read_csv('{path}', {options})", position
 
 
-def _feed(table: Table, inlet: int, report: Report | None) -> None:
-    with (
-        suppress(BrokenPipeError),
-        open(inlet, "wb") as pipe,  # noqa: PTH123
-    ):
-        for block in _blocks(table, report):
-            pipe.write(block.encode())
+def _parquet_scans(
+    db: Connection, table: Table, positions: list[int]
+) -> Generator[tuple[str, int]]:
+    positions, done = sorted(set(positions)), 0
+    try:
+        with table.path.open("rb") as stored:
+            source = pq.ParquetFile(stored, pre_buffer=False)
+            names = [source.schema_arrow.names[position] for position in positions]
+            for batch in source.iter_batches(PARQUET_CELLS_PER_BATCH // len(names), columns=names):
+                renamed = batch.select(names).rename_columns([f"c{i}" for i in positions])
+                db.register("batch", pa.table(renamed))
+                done += len(batch)
+                yield "batch", table.path.stat().st_size * done // source.metadata.num_rows
+    except (pa.ArrowException, OSError):
+        raise InputError(f"{table.path} is a damaged Parquet file. Copy it again.") from None
 
 
-def _blocks(table: Table, report: Report | None) -> Iterator[str]:
-    """The lines after the header, in blocks of whole lines."""
-    with open_text(table.path, table.encoding) as (text, stored):
-        for _ in range(table.lines_before_rows):
-            text.readline()
-        while block := text.read(_BLOCK_LENGTH) + (rest := text.readline(MAX_LINE_LENGTH + 1)):
-            refuse_long_line(table.path, rest)
-            if report is None:
-                refuse_long_line(table.path, max(block.split("\n"), key=len))
-                block = _SPACES_ONLY.sub("", block)
-            else:
-                report(stored.tell())
-            if block and not block.endswith("\n"):
-                logger.warning(
-                    "%s has no line end after its last row. If it was cut there, copy it again.",
-                    table.path.name,
-                )
-                block += "\n"
-            yield block
-
-
-def _explain(table: Table, error: duckdb.Error) -> InputError:
+def _explain(table: Table, error: duckdb.Error, lines_before: int) -> InputError:
     message = str(error)
     if isinstance(error, duckdb.OutOfMemoryException):
         return InputError(f"Reading {table.path} ran out of memory. Give the job more.")
     if found := re.match(r"Invalid Input Error: fault:(\w+):(\w+):", message):
         return InputError(f"{table.path}: column {found[2]} has {_CELL_FAULTS[found[1]]}.")
     if found := re.match(r"[\w ]+: CSV Error on Line: (\d+)", message):
-        line = int(found[1]) + table.lines_before_rows
+        line = int(found[1]) + lines_before
         return InputError(
             f"{table.path}, near line {line:,}: {_row_fault(table, message)}. "
             "The file may be truncated or cut mid-line; download or export it again."
         )
-    if isinstance(error, duckdb.IOException) and "No space left" in message:
-        return InputError(f"The disk under results_dir filled up while reading {table.path}.")
     return InputError(
         f"{table.path} cannot be read as a table ({type(error).__name__}). It may be truncated, "
         "damaged or have an unclosed quote; download or export it again."

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
+from isal import igzip, isal_zlib
+
 from mimicdp.errors import InputError
 
 GZIP_MAGIC = b"\x1f\x8b"
@@ -37,7 +39,7 @@ def explained(name: object) -> Iterator[None]:
     """Turn a failure to read or unpack the named file into a message without its content."""
     try:
         yield
-    except (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError):
+    except (EOFError, zlib.error, isal_zlib.error, gzip.BadGzipFile, tarfile.TarError):
         raise InputError(
             f"{name} is truncated or damaged: it cannot be unpacked. Download or copy it again."
         ) from None
@@ -62,7 +64,7 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[tuple[TextIO,
     """Yield the text, with plain line ends, and the stored file, whose position shows progress."""
     with explained(path), path.open("rb") as stored:
         # Browsers unpack a download and keep its name, so the content decides.
-        unpacked = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == GZIP_MAGIC else stored
+        unpacked = igzip.IGzipFile(fileobj=stored) if stored.peek(2)[:2] == GZIP_MAGIC else stored
         start = unpacked.read(64)
         unpacked.seek(0)
         for magic, kind in _FOREIGN_FORMATS.items():

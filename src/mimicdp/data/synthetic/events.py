@@ -9,7 +9,7 @@ from mimicdp.data.synthetic.patients import TRAITS, Stays
 from mimicdp.data.synthetic.signs import SIGNS, Charting, Sign
 
 # In spreads of a sign: what no trait explains of a stay's level, and the noise of one reading.
-STAY_NOISE, READING_NOISE = 0.45, 0.6
+STAY_NOISE, READING_NOISE = 0.65, 0.6
 JUNK = ["ERROR", ">60/minute", "see note, repeated", "-"]
 JUNK_SHARE = 0.002
 OTHER_ITEMS = {"CHARTEVENTS": 224_000, "LABEVENTS": 51_200, "OUTPUTEVENTS": 40_000}

@@ -1,6 +1,5 @@
 """Writing the invented hospital, and reading it as if it were MIMIC-III."""
 
-import gzip
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from isal import igzip
 
 from mimicdp.config.data import DataSettings, SyntheticSettings
 from mimicdp.data.extract import Extract, Workspace
@@ -40,7 +40,7 @@ def generate(settings: SyntheticSettings, folder: Path) -> None:
             if name not in writers:
                 path = folder / f"{name}.csv{'.gz' * settings.gzip}"
                 sink = stack.enter_context(
-                    gzip.GzipFile(path, "wb", 1, mtime=0) if settings.gzip else path.open("wb")
+                    igzip.IGzipFile(path, "wb", 1, mtime=0) if settings.gzip else path.open("wb")
                 )
                 options = pyarrow.csv.WriteOptions(batch_size=16_384)
                 writer = pyarrow.csv.CSVWriter(sink, table.schema, write_options=options)

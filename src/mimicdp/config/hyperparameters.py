@@ -1,0 +1,76 @@
+"""Everything that defines one training, apart from its data, budget and seed."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+
+from mimicdp.config.base import Section
+
+
+def _one_spelling(normalization: object) -> object:
+    # Layer norm is group norm with one group; two spellings would be two studies.
+    if normalization in (1, "1"):
+        return "layer"
+    return "none" if normalization is None else normalization
+
+
+Normalization = Annotated[
+    Literal["none", "layer", "batch"] | PositiveInt, BeforeValidator(_one_spelling)
+]
+
+
+class Hyperparameters(Section):
+    noise_multiplier: Annotated[float, Field(ge=0.1, le=1000)] | Literal["calibrated"] = 1.0
+    clipping_bound: PositiveFloat = 1.0
+    clipping: Literal["fixed", "adaptive"] = "fixed"
+    clipping_quantile: float = Field(default=0.5, gt=0, lt=1)
+    accountant: Literal["rdp", "prv"] = "rdp"
+
+    optimizer: Literal["adam", "sgd"] = "adam"
+    learning_rate: PositiveFloat = 0.001
+    weight_decay: float = Field(default=0.0, ge=0)
+    epochs: PositiveInt = 1
+    batch_size: PositiveInt | Literal["full"] = 512
+    max_seconds: PositiveFloat | None = None
+    averaging: float = Field(default=0.0, ge=0, le=1)
+
+    model: Literal["mlp", "cnn", "lstm"] = "mlp"
+    engine: Literal["fused", "opacus"] = "fused"
+    feature_limit: PositiveFloat | None = None
+    depth: int = Field(default=2, ge=1, le=100)
+    width: PositiveInt | tuple[PositiveInt, ...] = 81
+    activation: Literal["relu", "tanh", "tempered_sigmoid"] = "relu"
+    sigmoid_scale: float = 2.0
+    sigmoid_temperature: float = 2.0
+    sigmoid_offset: float = 1.0
+    normalization: Normalization = "none"
+    dropout: float = Field(default=0.0, ge=0, lt=1)
+
+    @property
+    def hidden_widths(self) -> tuple[int, ...]:
+        return self.width if isinstance(self.width, tuple) else (self.width,) * (self.depth - 1)
+
+    @property
+    def groups(self) -> int | None:
+        if isinstance(self.normalization, int):
+            return self.normalization
+        return 1 if self.normalization == "layer" else None
+
+    @model_validator(mode="after")
+    def _check_architecture(self) -> Self:
+        if len(self.hidden_widths) != self.depth - 1:
+            raise ValueError(f"depth {self.depth} needs {self.depth - 1} widths, got {self.width}")
+        if self.groups and any(width % self.groups for width in self.hidden_widths):
+            raise ValueError(f"{self.groups} groups do not divide the width {self.width}")
+        if self.model != "mlp" and self.depth != 2:
+            raise ValueError(f"the {self.model} has one hidden layer: set depth to 2")
+        if self.dropout and self.model != "lstm":
+            raise ValueError("dropout applies to the lstm only")
+        return self
+
+    def check_private(self) -> None:
+        if self.normalization == "batch":
+            raise ValueError(
+                "batch normalisation mixes the stays of a batch, so clipping cannot bound one "
+                "stay's influence; use normalization: layer, or private: false"
+            )

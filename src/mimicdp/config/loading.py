@@ -1,0 +1,81 @@
+"""Reading config files, and merging them as Snakemake does."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from mimicdp.config.messages import describe
+from mimicdp.config.settings import Settings
+from mimicdp.errors import InputError
+
+MAIN_CONFIG = Path("config/config.yaml")
+
+
+class _Loader(yaml.SafeLoader):
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        # YAML keeps the last of two equal keys, which would drop an edit without a word.
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats {key.value!r}")
+            seen.add(str(key.value))
+        return node
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        raw = path.read_bytes()
+        # From bytes, the loader honours the byte-order marks that Windows editors write.
+        content = yaml.load(raw, _Loader)
+    except OSError as error:
+        raise InputError(
+            f"{path}: {error.strerror}. Run this in the project folder; "
+            "`mimicdp init DIR` makes one."
+        ) from None
+    except yaml.reader.ReaderError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except yaml.YAMLError as error:
+        raise InputError(
+            f"{path} is not valid YAML: {error}\nGive each key once, indent with spaces, "
+            "and put paths with backslashes in single quotes."
+        ) from None
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} should hold `key: value` lines, like {MAIN_CONFIG}.")
+    return content or {}
+
+
+def merge(base: Mapping[str, Any], overlay: Mapping[str, Any]) -> dict[str, Any]:
+    """Mappings merge, and everything else is replaced."""
+    merged = dict(base)
+    for key, value in overlay.items():
+        below = merged.get(key)
+        nested = isinstance(value, Mapping) and isinstance(below, Mapping)
+        same_kind = nested and ("choices" in value) == ("choices" in below)  # type: ignore[operator]
+        merged[key] = merge(below, value) if same_kind else value  # type: ignore[arg-type]
+    return merged
+
+
+def _with_nulls(value: Any) -> Any:
+    # `--config key=null` arrives as text.
+    if isinstance(value, Mapping):
+        return {key: _with_nulls(each) for key, each in value.items()}
+    return None if value in ("null", "None") else value
+
+
+def load_config(files: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    config: dict[str, Any] = {}
+    for layer in [*map(read_yaml, files), _with_nulls(overrides)]:
+        config = merge(config, layer)
+    return config
+
+
+def load_settings(files: Sequence[Path], overrides: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(load_config(files, overrides))
+    except ValidationError as error:
+        sources = ", ".join(map(str, files)) + (" and --config" if overrides else "")
+        raise InputError(f"The config ({sources}) is not valid:\n  {describe(error)}") from None

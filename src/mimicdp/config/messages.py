@@ -1,0 +1,36 @@
+"""Validation errors in the words of the config file."""
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+from mimicdp.config.base import Section
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    close = get_close_matches(str(name), list(known), n=1)
+    hint = f"did you mean {close[0]!r}?" if close else "docs/configuration.md lists them"
+    return f"unknown {what} {name!r}; {hint}"
+
+
+def describe(error: ValidationError) -> str:
+    lines = []
+    for problem in error.errors():
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "too_short" and len(error.errors()) > 1:
+            continue  # only a consequence of an item being refused
+        if problem["type"] == "extra_forbidden":
+            cause = unknown("key", problem["loc"][-1], set(_keys(Section)) - {problem["loc"][-1]})
+        elif problem["type"] in ("value_error", "missing"):
+            cause = problem["msg"].removeprefix("Value error, ")
+        else:
+            cause = f"{problem['msg']}, got {problem['input']!r}"
+        lines.append(f"{key}: {cause}" if key else cause)
+    return "\n  ".join(lines)
+
+
+def _keys(section: type[Section]) -> Iterator[str]:
+    yield from section.model_fields
+    for subclass in section.__subclasses__():
+        yield from _keys(subclass)

@@ -1,0 +1,52 @@
+"""A setting in the config is one fixed value, a range or a list of choices."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from mimicdp.config.base import Section
+from mimicdp.config.hyperparameters import Hyperparameters
+
+WHOLE_NUMBERS = ("epochs", "batch_size", "depth", "width")
+
+
+class Range(Section):
+    low: float
+    high: float
+    log: bool = False
+    points: int | None = Field(default=None, ge=2)
+
+    @model_validator(mode="after")
+    def _check_bounds(self) -> Self:
+        if self.low > self.high:
+            raise ValueError(f"low {self.low:g} is above high {self.high:g}")
+        if self.log and (self.low <= 0 or self.points):
+            raise ValueError("log: true needs low above 0, and cannot be put on a lattice")
+        return self
+
+
+class Choices(Section):
+    choices: tuple[Any, ...] = Field(min_length=1)
+
+
+Dimension = Range | Choices
+
+
+def is_whole(name: str) -> bool:
+    return name in WHOLE_NUMBERS or name.startswith("width_")
+
+
+def extremes(dimension: Dimension) -> tuple[Any, ...]:
+    if isinstance(dimension, Choices):
+        return dimension.choices
+    return dimension.low, dimension.high
+
+
+def combine(fixed: dict[str, Any], drawn: dict[str, Any]) -> Hyperparameters:
+    """Join a study's fixed settings with one point of its space."""
+    values = {name: value for name, value in drawn.items() if not name.startswith("width_")}
+    values = {**fixed, **values}
+    if "width_1" in drawn:
+        depth = int(values.get("depth", Hyperparameters.model_fields["depth"].default))
+        values["width"] = tuple(drawn[f"width_{layer}"] for layer in range(1, depth))
+    return Hyperparameters(**values)

@@ -1,0 +1,122 @@
+"""Stored features -> imputed, standardised arrays, with statistics from the training split."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from mimicdp.files import check_format, read_json
+
+SPLITS = ("train", "val", "test")
+LABEL_PREFIX = "label|"
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A missing value becomes the mean, and so 0. A factor of 0 keeps a column as zeros."""
+
+    mean: np.ndarray
+    factor: np.ndarray
+
+    @classmethod
+    def fit(cls, raw: np.ndarray) -> "Scaling":
+        mean, factor = np.zeros(raw.shape[1]), np.zeros(raw.shape[1])
+        for index, column in enumerate(raw.T):
+            seen = column[~np.isnan(column)].astype(np.float64)
+            if len(seen) and seen.min() < seen.max():
+                mean[index] = seen.mean()
+                # Imputed values count in the deviation, as they do in the benchmark.
+                factor[index] = (np.square(seen - mean[index]).sum() / len(column)) ** -0.5
+        return cls(mean, factor)
+
+    def apply(self, raw: np.ndarray) -> np.ndarray:
+        scaled = np.empty(raw.shape, np.float32)
+        for start in range(0, len(raw), 1024):
+            block = (raw[start : start + 1024] - self.mean) * self.factor
+            block[np.isnan(block)] = 0
+            # The limit only keeps squared norms finite in 32 bits.
+            scaled[start : start + 1024] = block.clip(-1e12, 1e12, out=block)
+        return scaled
+
+
+@dataclass(frozen=True)
+class Dataset:
+    info: dict[str, Any]
+    features: list[str]
+    stays: np.ndarray
+    patients: np.ndarray
+    hours: np.ndarray
+    split: np.ndarray
+    raw: np.ndarray
+    labels: np.ndarray
+
+    @property
+    def multiclass(self) -> bool:
+        return self.info["kind"] == "multiclass"
+
+    def rows(self, split: str) -> np.ndarray:
+        return np.flatnonzero(self.split == split)
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        train = self.raw.T[:, self.rows("train")].T
+        if not self.info["image_shape"]:
+            return Scaling.fit(train)
+        # Pixels share their statistics: scaling a nearly black corner alone would blow it up.
+        ones = np.ones(train.shape[1])
+        return Scaling(ones * train.mean(dtype=np.float64), ones / train.std(dtype=np.float64))
+
+    def x(self, split: str) -> np.ndarray:
+        return self.scaling.apply(self.raw[self.rows(split)])
+
+    def y(self, split: str) -> np.ndarray:
+        return self.labels[self.rows(split)]
+
+    def for_unit(self, privacy_unit: str) -> "Dataset":
+        """With `patient`, train on one stay each, chosen without regard to other patients."""
+        if privacy_unit == "stay":
+            return self
+        train = self.rows("train")
+        _, first = np.unique(self.patients[train], return_index=True)
+        split = self.split.copy()
+        split[np.delete(train, first)] = "unused"
+        return replace(self, split=split)
+
+
+def read_parquet(path: Path) -> Any:
+    # ParquetFile, unlike read_table, does not import pandas.
+    stored = pq.ParquetFile(path)
+    version = (stored.schema_arrow.metadata or {}).get(b"mimicdp_format_version", b"")
+    check_format(path, version.decode())
+    return stored.read(use_threads=False)
+
+
+def numbers(table: Any, names: list[str]) -> np.ndarray:
+    matrix = np.empty((len(table), len(names)), np.float32, order="F")
+    for index, name in enumerate(names):
+        matrix[:, index] = table[name].to_numpy()
+    return matrix
+
+
+def texts(table: Any, name: str) -> np.ndarray:
+    return np.array(table[name].to_pylist(), dtype=object)
+
+
+def load_dataset(folder: Path) -> Dataset:
+    info = read_json(folder / "dataset.json")
+    table, stays = read_parquet(folder / "features.parquet"), read_parquet(folder / "stays.parquet")
+    labels = [LABEL_PREFIX + name for name in info["labels"]]
+    features = [name for name in table.column_names if name not in ("stay", "split", *labels)]
+    return Dataset(
+        info=info,
+        features=features,
+        stays=texts(table, "stay"),
+        patients=texts(stays, "patient"),
+        hours=np.array(stays["period_length"].to_pylist()),
+        split=texts(table, "split"),
+        raw=numbers(table, features),
+        labels=np.ascontiguousarray(numbers(table, labels)),
+    )

@@ -1,0 +1,90 @@
+"""A data set as tensors that stay on the device."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mimicdp.data.dataset import SPLITS, Dataset, Scaling, numbers, read_parquet, texts
+from mimicdp.training.model import Shape
+from mimicdp.training.sequences import Observations, Sequences
+
+
+@dataclass(frozen=True)
+class Examples:
+    x: Tensor | Sequences
+    y: Tensor
+    shape: Shape
+    _limited: dict[float | None, tuple[Tensor, Tensor]] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def inputs(self, rows: Tensor) -> Tensor:
+        return self.x.padded(rows) if isinstance(self.x, Sequences) else self.x[rows]
+
+    def limited(self, limit: float | None) -> tuple[Tensor, Tensor]:
+        """The inputs within the limit, and their squared norms, computed once for all trials."""
+        if isinstance(self.x, Sequences):
+            raise TypeError("hourly series have no fixed-size inputs")
+        if limit not in self._limited:
+            x = self.x.clamp(-limit, limit) if limit else self.x
+            self._limited.clear()
+            self._limited[limit] = x, torch.cat([part.square().sum(1) for part in x.split(4096)])
+        return self._limited[limit]
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: Examples
+    val: Examples
+    test: Examples
+    columns: list[str]
+    scaling: Scaling
+
+
+def feature_splits(dataset: Dataset, device: torch.device) -> Splits:
+    inputs = [torch.from_numpy(dataset.x(split)).to(device) for split in SPLITS]
+    return _splits(dataset, inputs, dataset.features, dataset.scaling, device)
+
+
+def series_splits(dataset: Dataset, path: Path, device: torch.device) -> Splits:
+    table = read_parquet(path)
+    variables = [name for name in table.column_names if name not in ("stay", "hour")]
+    position = {stay: row for row, stay in enumerate(dataset.stays)}
+    owner = np.array([position[stay] for stay in texts(table, "stay")])
+    observations = Observations(owner, table["hour"].to_numpy(), numbers(table, variables))
+    parts = [observations.of(dataset.rows(split)) for split in SPLITS]
+    scaling = Scaling.fit(parts[0].values)
+    # Here nothing is imputed, so the deviation is that of the observed values alone.
+    scaling = Scaling(scaling.mean, scaling.factor * np.sqrt((~np.isnan(parts[0].values)).mean(0)))
+    inputs = [
+        part.sequences(len(dataset.rows(split)), scaling, device)
+        for part, split in zip(parts, SPLITS, strict=True)
+    ]
+    return _splits(dataset, inputs, variables, scaling, device)
+
+
+def _splits(
+    dataset: Dataset, inputs: list, columns: list[str], scaling: Scaling, device: torch.device
+) -> Splits:
+    image = dataset.info["image_shape"]
+    shape = Shape(
+        inputs=len(columns) * (2 if isinstance(inputs[0], Sequences) else 1),
+        outputs=dataset.labels.shape[1],
+        multiclass=dataset.multiclass,
+        image=tuple(image) if image else None,
+    )
+    train, val, test = (
+        Examples(x, torch.from_numpy(dataset.y(split)).to(device), shape)
+        for x, split in zip(inputs, SPLITS, strict=True)
+    )
+    return Splits(train, val, test, columns, scaling)
+
+
+def load_splits(dataset: Dataset, folder: Path, model: str, device: torch.device) -> Splits:
+    if model == "lstm":
+        return series_splits(dataset, folder / "series.parquet", device)
+    return feature_splits(dataset, device)

@@ -1,0 +1,154 @@
+"""The one training loop: sample, noise, step. It never waits for the device."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.privacy.plan import Plan
+from mimicdp.training.examples import Examples
+from mimicdp.training.fused import FusedEngine
+from mimicdp.training.model import build_model
+from mimicdp.training.sampling import batches
+
+BOUND_LEARNING_RATE = 0.2  # of adaptive clipping, from Andrew et al. (2021)
+
+Observer = Callable[[Tensor, Tensor], None]  # a step's per-stay gradient norms, and their mask
+
+
+def is_fused(settings: Hyperparameters) -> bool:
+    return settings.model == "mlp" and settings.engine == "fused"
+
+
+def _engine(settings: Hyperparameters) -> type:
+    if is_fused(settings):
+        return FusedEngine
+    from mimicdp.training.opacus_engine import OpacusEngine  # takes seconds to import
+
+    return OpacusEngine
+
+
+def seed_groups(settings: Hyperparameters, seeds: Sequence[int]) -> list[Sequence[int]]:
+    """The seeds that can share one Training."""
+    return [seeds] if is_fused(settings) and seeds else [[seed] for seed in seeds]
+
+
+class Training:
+    """A seed fixes the initial weights; with `stream`, it fixes the samples and the noise.
+
+    Trainings whose privacy is composed need independent noise, and so different streams.
+    """
+
+    def __init__(
+        self,
+        settings: Hyperparameters,
+        plan: Plan,
+        data: Examples,
+        seeds: Sequence[int],
+        stream: int = 0,
+        observer: Observer | None = None,
+    ) -> None:
+        self.settings, self.plan, self.observer, self.device = (
+            settings,
+            plan,
+            observer,
+            data.y.device,
+        )
+        self.initial = [
+            build_model(settings, data.shape, seed=seed, private=plan.private) for seed in seeds
+        ]
+        self.engine = _engine(settings)(self.initial, data, settings, plan.expected_batch_size)
+        self.samplers = [np.random.default_rng([seed, stream]) for seed in seeds]
+        self.generators = [
+            torch.Generator(self.device if data.y.is_cuda else "cpu").manual_seed(_draw(sampler))
+            for sampler in self.samplers
+        ]
+        self.batches = batches(plan, len(data), self.samplers, self.device)
+        self.bound: Tensor | None = None
+        if plan.private or observer:
+            bound = settings.clipping_bound if plan.private else math.inf
+            self.bound = data.y.new_full((len(seeds), 1), bound)
+        self.noise_rows = self.engine.total.unbind()
+        self.average = self.engine.weights.clone() if settings.averaging else None
+        self.steps, self.seconds = 0, 0.0
+
+    def run(self, share: float = 1.0) -> "Training":
+        """Train up to that share of the planned steps, and of the time limit (per seed)."""
+        steps = math.ceil(self.plan.steps * share)
+        seconds_left = (self.settings.max_seconds or math.inf) * share - self.seconds
+        start = time.perf_counter()
+        deadline = start + seconds_left * len(self.generators)
+        with self._context():
+            while self.steps < steps and (not self.steps or time.perf_counter() < deadline):
+                self.step()
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+        self.seconds += (time.perf_counter() - start) / len(self.generators)
+        return self
+
+    def step(self) -> None:
+        batch = next(self.batches)
+        self.draw_noise()
+        norms = self.engine.step(batch, self.bound)
+        self.steps += 1
+        if self.observer:
+            self.observer(norms, batch.mask)
+        if self.plan.adaptive_clipping and self.bound is not None:
+            self._adapt(self.bound, norms, batch.mask)
+        if self.average is not None:
+            self.average.lerp_(
+                self.engine.weights, min(1 / (self.settings.averaging * self.steps), 1)
+            )
+
+    def draw_noise(self) -> None:
+        """Start the engine's sum of gradients from the noise."""
+        if not self.plan.private:
+            self.engine.total.zero_()
+            return
+        adaptive = self.bound if self.plan.adaptive_clipping else None
+        bound = self.settings.clipping_bound if adaptive is None else 1
+        for row, generator in zip(self.noise_rows, self.generators, strict=True):
+            row.normal_(0, self.plan.gradient_noise * bound, generator=generator)
+        if adaptive is not None:
+            self.engine.total.mul_(adaptive)
+
+    def _adapt(self, bound: Tensor, norms: Tensor, mask: Tensor) -> None:
+        # Votes of +-1/2 halve the sensitivity, and the sample's true size is never used.
+        votes = (((norms <= bound).to(norms) - 0.5) * mask).sum(1, keepdim=True)
+        for vote, generator in zip(votes, self.generators, strict=True):
+            vote += torch.empty_like(vote).normal_(0, self.plan.count_noise, generator=generator)
+        excess = votes / self.plan.expected_batch_size + 0.5 - self.settings.clipping_quantile
+        bound.mul_(excess.mul_(-BOUND_LEARNING_RATE).exp_())
+
+    @contextmanager
+    def _context(self) -> Iterator[None]:
+        # Weight decay breeds denormal numbers, which some CPUs handle a hundred times slower.
+        torch.set_flush_denormal(True)
+        try:
+            with torch.inference_mode(is_fused(self.settings)):
+                if self.settings.dropout:
+                    torch.manual_seed(self.generators[0].initial_seed() + 1 + self.steps)
+                yield
+        finally:
+            torch.set_flush_denormal(False)
+
+    def models(self) -> list[nn.Module]:
+        """A copy of each seed's model as it stands, ready to predict."""
+        weights = self.engine.weights if self.average is None else self.average
+        models = [copy.deepcopy(model).to(weights).eval() for model in self.initial]
+        for seed, model in enumerate(models):
+            nn.utils.vector_to_parameters(weights[seed].clone(), model.parameters())
+            buffers = (buffer for buffer in model.buffers() if buffer.is_floating_point())
+            for buffer, value in zip(buffers, self.engine.buffers(seed), strict=True):
+                buffer.copy_(value)
+        return models
+
+
+def _draw(generator: np.random.Generator) -> int:
+    return int(generator.integers(2**62))

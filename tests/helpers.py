@@ -1,0 +1,26 @@
+import numpy as np
+import torch
+
+from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.privacy.plan import make_plan
+from mimicdp.training.examples import Examples
+from mimicdp.training.loop import Training
+from mimicdp.training.model import Shape
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def examples(rows=60, inputs=7, outputs=3, *, multiclass=False, device=DEVICE, dtype=torch.float64):
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(rows, inputs)) * generator.lognormal(size=(rows, 1))
+    signal = x[:, :outputs] + generator.normal(size=(rows, outputs))
+    y = np.eye(outputs)[signal.argmax(1)] if multiclass else signal > 0
+    x, y = (torch.tensor(each, dtype=dtype).to(device) for each in (x, y))
+    return Examples(x, y, Shape(inputs, outputs, multiclass))
+
+
+def training(data, seeds=(0,), *, private=True, stream=0, observer=None, **settings):
+    usual = {"width": 6, "batch_size": 12, "epochs": 4, "learning_rate": 0.02}
+    settings = Hyperparameters(**{**usual, "weight_decay": 0.01, "clipping_bound": 0.4, **settings})
+    plan = make_plan(settings, rows=len(data), epsilon=None, delta=1e-5 if private else None)
+    return Training(settings, plan, data, seeds, stream, observer)

@@ -1,0 +1,36 @@
+"""What a finished trial records. It is stored as the trial's user attributes in the journal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass
+class Outcome:
+    status: Literal["trained", "infeasible", "diverged", "pruned"]
+    settings: dict[str, Any]
+    noise_multiplier: float
+    sample_rate: float
+    expected_batch_size: float
+    # Trials without a result score 0, the worst there is, which steers the sampler away.
+    score: float = 0.0
+    epsilon_spent: float | None = None
+    # These lists have an entry per seed that was trained.
+    steps: list[int] = field(default_factory=list)
+    train_seconds: list[float] = field(default_factory=list)
+    val_auc: list[float] = field(default_factory=list)
+    test_auc: list[float] = field(default_factory=list)
+    val_loss: list[float] = field(default_factory=list)
+    test_accuracy: list[float] = field(default_factory=list)
+    rung_scores: list[float] = field(default_factory=list)
+    number: int = 0
+    drawn: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0.0
+    device: str = ""
+    code: str = ""
+
+
+def best_of(outcomes: Sequence[Outcome]) -> Outcome | None:
+    """The first of the fully trained trials with the highest score."""
+    trained = [outcome for outcome in outcomes if outcome.status == "trained"]
+    return max(trained, key=lambda outcome: outcome.score, default=None)

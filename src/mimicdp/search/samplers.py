@@ -1,0 +1,101 @@
+"""Optuna samplers, built anew for every trial so that a resumed study repeats exactly."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+from optuna import samplers
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+
+from mimicdp.config.space import Choices, Dimension, is_whole
+from mimicdp.config.study import Study
+
+
+class _Evolutionary(samplers.NSGAIISampler):
+    """With one objective, NSGA-II is a plain genetic algorithm that keeps its best."""
+
+    def get_parent_population(self, study: Any, generation: int) -> list[Any]:
+        # Optuna orders fresh and cached parents differently, which a resumed study would notice.
+        parents = super().get_parent_population(study, generation)
+        return sorted(parents, key=lambda trial: trial.number)
+
+
+def distribution(name: str, dimension: Dimension) -> BaseDistribution:
+    if isinstance(dimension, Choices):
+        return CategoricalDistribution(dimension.choices)
+    low, high = dimension.low, dimension.high
+    step = (high - low) / (dimension.points - 1) if dimension.points else None
+    if is_whole(name):
+        step = max(round(step or 1), 1)
+        return IntDistribution(int(low), int(high), log=dimension.log, step=step)
+    if step is None:
+        return FloatDistribution(low, high, log=dimension.log)
+    # Optuna cuts the range to a whole number of steps; rounding down keeps the top point.
+    with warnings.catch_warnings(action="ignore"):
+        return FloatDistribution(low, high, step=float(f"{step * (1 - 1e-12):.14g}"))
+
+
+def distributions(study: Study) -> dict[str, BaseDistribution]:
+    return {name: distribution(name, study.space[name]) for name in sorted(study.space)}
+
+
+def from_unit(axis: Any, position: float, *, snap: bool = True) -> float:
+    """The allowed value nearest to a position between 0 (low) and 1 (high)."""
+    if axis.log:
+        value = axis.low * (axis.high / axis.low) ** position
+    else:
+        value = axis.low + (axis.high - axis.low) * position
+    if axis.step and snap:
+        value = axis.low + round((value - axis.low) / axis.step) * axis.step
+    return min(max(value, axis.low), axis.high)
+
+
+def to_unit(axis: Any, value: float) -> float:
+    if axis.log:
+        return math.log(value / axis.low) / math.log(axis.high / axis.low)
+    return (value - axis.low) / (axis.high - axis.low)
+
+
+def make_sampler(study: Study, number: int) -> samplers.BaseSampler:
+    seed = int(np.random.default_rng([study.search_seed, number]).integers(2**32))
+    if study.sampler == "tpe":
+        return samplers.TPESampler(
+            seed=seed, n_startup_trials=study.generation, multivariate=True, constant_liar=False
+        )
+    if study.sampler == "gaussian_process":
+        return samplers.GPSampler(seed=seed, n_startup_trials=study.generation)
+    if study.sampler == "evolutionary":
+        crossover = samplers.nsgaii.BLXAlphaCrossover()
+        return _Evolutionary(
+            seed=seed, population_size=study.generation, mutation_prob=0.25, crossover=crossover
+        )
+    if study.sampler == "reinforcement":
+        from mimicdp.search.reinforcement import ReinforcementSampler
+
+        return ReinforcementSampler(distributions(study), study.generation, study.search_seed, seed)
+    if study.sampler == "grid":
+        return _grid(study)
+    return samplers.RandomSampler(seed=seed)
+
+
+def _grid(study: Study) -> samplers.GridSampler:
+    """The smallest even grid that holds the budget, visited in an order the search seed fixes."""
+    points = math.ceil((study.budget or 1) ** (1 / len(study.space)) - 1e-9)
+    axes = {
+        name: [from_unit(axis, float(position)) for position in np.linspace(0, 1, points)]
+        for name, axis in distributions(study).items()
+    }
+    return samplers.GridSampler(axes, seed=study.search_seed)
+
+
+def trial_count(study: Study, trials: int) -> int:
+    """How many trials to run. For the private search it is a Poisson number, kept secret."""
+    if not study.releases_best_only:
+        return trials
+    return int(np.random.default_rng([study.search_seed, trials, 1]).poisson(trials))

@@ -1,0 +1,84 @@
+"""Evaluates a study's trials on its data, and keeps the weights of each new best."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.config.identity import digest, training_code
+from mimicdp.config.space import combine
+from mimicdp.config.study import Study
+from mimicdp.data.dataset import load_dataset
+from mimicdp.device import claim_device, device_name
+from mimicdp.errors import InputError
+from mimicdp.files import private_folder, read_json, write_json
+from mimicdp.search.outcome import Outcome, best_of
+from mimicdp.search.store import Store, save_arrays
+from mimicdp.search.trial import objective, run_trial
+from mimicdp.training.examples import Splits, load_splits
+from mimicdp.training.prediction import to_arrays
+
+
+class Trainer(ExitStack):
+    def __init__(self, study: Study, results_dir: Path, device: str) -> None:
+        super().__init__()
+        self.study, self.results_dir = study, results_dir
+        self.store = Store(results_dir, study.id)
+        self.device: torch.device = self.enter_context(claim_device(device, results_dir))
+
+    @cached_property
+    def data(self) -> Splits:
+        folder = self.results_dir / "data"
+        dataset = load_dataset(folder).for_unit(self.study.privacy_unit)
+        info = dataset.info
+        if self.study.data not in (info["id"], f"{info['id']}+{info['series_id']}"):
+            raise InputError(f"{folder} changed after this job was planned. Run snakemake again.")
+        splits = load_splits(dataset, folder, self.study.fixed.get("model", "mlp"), self.device)
+        scaling = asdict(splits.scaling) | {"columns": splits.columns}
+        save_arrays(self.store.folder / "scaling.npz", scaling)
+        description = {"shape": asdict(splits.train.shape), "rows": len(splits.train), "data": info}
+        write_json(self.store.folder / "inputs.json", description, private=True)
+        return splits
+
+    def __call__(self, drawn: dict[str, Any], earlier: Sequence[Outcome]) -> Outcome:
+        # Twelve digits make a lattice point the same number, whichever sampler computed it.
+        drawn = {k: float(f"{v:.12g}") if isinstance(v, float) else v for k, v in drawn.items()}
+        settings = combine(self.study.fixed, drawn)
+        if self.study.reward:
+            return self._shared(settings, earlier)
+        return self._train(settings, earlier)
+
+    def _train(self, settings: Hyperparameters, earlier: Sequence[Outcome]) -> Outcome:
+        data, start = self.data, time.perf_counter()
+        outcome, models = run_trial(self.study, settings, data, earlier)
+        outcome.seconds = time.perf_counter() - start
+        outcome.device, outcome.code = device_name(self.device), training_code()
+        if best_of([*earlier, outcome]) is outcome:
+            save_arrays(self.store.model_path(len(earlier)), to_arrays(models))
+        return outcome
+
+    def _shared(self, settings: Hyperparameters, earlier: Sequence[Outcome]) -> Outcome:
+        """Reuse any reward search's training of these settings, at its recorded cost."""
+        study = self.study
+        name = [study.code, study.data, study.privacy_unit, study.seeds, study.delta]
+        folder = private_folder(self.results_dir / "trainings")
+        path = folder / f"{digest([*name, settings.model_dump(exclude_defaults=True)])}.json"
+        if not path.exists():
+            outcome = self._train(settings, earlier)
+            write_json(path, asdict(outcome), private=True)
+            return outcome
+        outcome = Outcome(**read_json(path))
+        outcome.score = objective(study, outcome)
+        return outcome
+
+    def restore_model(self, best: Outcome) -> None:
+        """A shared training brings no weights with it; training it again gives the same ones."""
+        earlier = self.store.outcomes(best.number)
+        _, models = run_trial(self.study, Hyperparameters(**best.settings), self.data, earlier)
+        save_arrays(self.store.model_path(best.number), to_arrays(models))

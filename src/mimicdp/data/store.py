@@ -55,7 +55,7 @@ def store(extract: Extract, out: Path, *, name: str, warnings: Sequence[str]) ->
 
 def _float_columns(names: Sequence[str], values: np.ndarray, order: np.ndarray) -> Columns:
     """One zero and one NaN, so that equal values have equal bits."""
-    columns = {}
+    columns, values = {}, np.asfortranarray(values)
     for index, name in enumerate(names):
         column = values[order, index].astype("<f4") + np.float32(0)
         column[np.isnan(column)] = np.nan

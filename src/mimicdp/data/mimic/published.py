@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 
 MARKER = "SYNTHETIC.txt"
 SYNTHETIC_NAME = "Synthetic hospital"
+MORTALITY_HOURS = 48.0
 MORTALITY_LABEL = "In-hospital mortality"
 
 # Each phenotype's share of the training stays of the full release (Harutyunyan et al., 2019).

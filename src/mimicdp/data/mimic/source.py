@@ -17,7 +17,6 @@ from mimicdp.data.mimic.tables import open_tables, read_small_tables
 from mimicdp.data.reading.query import connect
 from mimicdp.data.windows import MARGIN_HOURS
 
-MORTALITY_HOURS = 48.0
 PATIENTS_PER_BUCKET = 500
 # Each is an open file during the scan.
 MAX_BUCKETS = 200
@@ -38,7 +37,9 @@ def extract_folder(folder: Path, resources_dir: Path, task: Task, workspace: Wor
         for name in ("D_ICD_DIAGNOSES", "DIAGNOSES_ICD"):
             diagnoses.check_codes(tables[name].path, frames[name]["icd9_code"], resources)
         stays = cohort.select_cohort(frames, funnel)
-        stays["period_length"] = MORTALITY_HOURS if task == "mortality" else 24 * stays["los"]
+        stays["period_length"] = (
+            published.MORTALITY_HOURS if task == "mortality" else 24 * stays["los"]
+        )
         phenotypes, diagnosed = diagnoses.phenotype_labels(stays, frames, resources)
         kept = _eligible(stays, diagnosed, task, funnel)
         # Ineligible stays remain until the end, as their events are on the patient's timeline.
@@ -81,7 +82,7 @@ def extract_folder(folder: Path, resources_dir: Path, task: Task, workspace: Wor
 def _eligible(stays: pd.DataFrame, diagnosed: np.ndarray, task: Task, funnel: Funnel) -> np.ndarray:
     filters = {"length of stay known": stays["los"].notna()}
     if task == "mortality":
-        filters["stayed 48 hours"] = 24 * stays["los"] >= MORTALITY_HOURS - MARGIN_HOURS
+        filters["stayed 48 hours"] = 24 * stays["los"] >= published.MORTALITY_HOURS - MARGIN_HOURS
     filters["has a diagnosis in the dictionary"] = diagnosed
     kept = np.ones(len(stays), bool)
     for step, passed in filters.items():

@@ -3,7 +3,7 @@
 import math
 import re
 
-from mimicdp.data.reading.cells import FLOAT32_MAX, NUMBER
+from mimicdp.data.reading.cells import FLOAT32_MAX, parse_number
 
 REFILL = "Capillary refill rate"
 DIASTOLIC = "Diastolic blood pressure"
@@ -62,7 +62,6 @@ _SCORES = {
     variable: {text: float(score) for score, texts in scale.items() for text in texts}
     for variable, scale in SPELLINGS.items()
 }
-_ANY_NUMBER = re.compile(rf"\s*{NUMBER}\s*", re.ASCII)
 _PLAIN_NUMBER = re.compile(r"\d+\.?\d*|\.\d+", re.ASCII)
 _TWO_PRESSURES = re.compile(r"(\d+)/(\d+)", re.ASCII)
 KILOGRAMS_PER_POUND = 0.453592
@@ -76,7 +75,7 @@ def convert(variable: str, text: str, unit: str, item_label: str) -> float:
         text = pair[1 if variable == SYSTOLIC else 2]
     if variable in (GLUCOSE, PH, SATURATION) and not _PLAIN_NUMBER.fullmatch(text):
         return math.nan
-    value = _in_common_unit(variable, _number(text), unit.lower(), item_label.lower())
+    value = _in_common_unit(variable, parse_number(text), unit.lower(), item_label.lower())
     return value if abs(value) <= FLOAT32_MAX else math.nan
 
 
@@ -84,12 +83,7 @@ def parse_episode_cell(variable: str, text: str) -> float:
     """A cell of the benchmark's own episode files, where units are already converted."""
     if variable in _SCORES and variable != REFILL:
         return _SCORES[variable].get(text, math.nan)
-    return _number(text)
-
-
-def _number(text: str) -> float:
-    value = float(text) if _ANY_NUMBER.fullmatch(text) else math.nan
-    return value if abs(value) <= FLOAT32_MAX else math.nan
+    return parse_number(text)
 
 
 def _in_common_unit(variable: str, value: float, unit: str, item_label: str) -> float:

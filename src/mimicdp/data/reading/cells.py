@@ -1,7 +1,8 @@
 """Text cells -> numbers, refusing what could be read in two ways."""
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +14,23 @@ from mimicdp.errors import InputError
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_ANY_NUMBER = re.compile(rf"\s*{NUMBER}\s*", re.ASCII)
 _BLANK = pa.array(sorted({token.lower() for token in MISSING} | {"none", "\\n"}))
 _TRUTH = {"false": "0", "no": "0", "true": "1", "yes": "1"}
 _SPACE_GROUPED = "^[+-]?\\d{1,3}(?:[ '\u2019\u00a0\u202f]\\d{3})+(?:[.,]\\d+)?$"
+
+
+def parse_number(text: str) -> float:
+    """A number that fits in 32 bits, or NaN."""
+    value = float(text) if _ANY_NUMBER.fullmatch(text) else math.nan
+    return value if abs(value) <= FLOAT32_MAX else math.nan
+
+
+def map_distinct(column: pa.ChunkedArray, parse: Callable[[str], float]) -> np.ndarray:
+    """Parse each distinct text once."""
+    encoded = column.combine_chunks().dictionary_encode()
+    parsed = np.array([parse(text) for text in encoded.dictionary.to_pylist()], float)
+    return parsed[encoded.indices.to_numpy()]
 
 
 def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -31,7 +46,14 @@ def read_names(table: Table, cells: pa.Table, name: str) -> np.ndarray:
     refuse_rows(table, name, blank, "is empty. Fill it in, or remove the row")
     rounded = pc.match_substring_regex(text, r"^\d[.,]\d+[eE]\+\d+$")
     refuse_rows(table, name, rounded, "is an id rounded to the form 1.2E+15. Export ids as text")
-    return pc.replace_substring_regex(text, r"^(\d+)[.,]0{1,2}$", r"\1").to_numpy()
+    return _without_zero_fraction(text).to_numpy()
+
+
+def read_categories(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text in lower case, and null where missing. "None" is a category like any other."""
+    text = trimmed(column)
+    text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, pc.utf8_lower(text))
+    return _without_zero_fraction(text)
 
 
 def read_numbers(
@@ -81,6 +103,10 @@ def refuse_repeats(table: Table, name: str, values: np.ndarray) -> None:
     repeated = np.ones(len(values), bool)
     repeated[np.unique(values, return_index=True)[1]] = False
     refuse_rows(table, name, repeated, "is a duplicate of an earlier id. Each may have one row")
+
+
+def _without_zero_fraction(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(text, r"^(\d+)[.,]0{1,2}$", r"\1")
 
 
 def _grouped(mark: str) -> str:

@@ -88,14 +88,10 @@ def _unicode_encoding(start: bytes) -> str | None:
     return None
 
 
-def unpack(name: object, content: bytes) -> bytes:
-    """The content of a small file, decompressed if it is gzipped."""
-    with explained(name):
+def read_bytes(path: Path, description: str | None = None) -> bytes:
+    """The content of a small file, unpacked if it is gzipped."""
+    with explained(description or path):
+        content = path.read_bytes()
         content = gzip.decompress(content) if content.startswith(GZIP_MAGIC) else content
-    refuse_web_page(name, content[:200].decode("utf-8-sig", "replace"))
+    refuse_web_page(description or path, content[:200].decode("utf-8-sig", "replace"))
     return content
-
-
-def read_bytes(path: Path) -> bytes:
-    with explained(path):
-        return unpack(path, path.read_bytes())

@@ -1,0 +1,1 @@
+"""The sources other than raw MIMIC-III tables, a module each."""

@@ -1,0 +1,142 @@
+"""A task folder that the original benchmark's scripts have already built."""
+
+import logging
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mimicdp.config.data import DataSettings, Task
+from mimicdp.data.extract import SPLITS, Extract, Funnel, Workspace, stay_table
+from mimicdp.data.locations import data_location, find_file, find_table
+from mimicdp.data.mimic import published
+from mimicdp.data.mimic.variables import VARIABLES, parse_episode_cell
+from mimicdp.data.reading import cells
+from mimicdp.data.reading.folders import as_folder, read_record, visible_files
+from mimicdp.data.reading.layout import Table, inspect_table
+from mimicdp.data.reading.query import MISSING, read_text
+from mimicdp.data.windows import Summary
+from mimicdp.errors import InputError
+from mimicdp.progress import progress
+
+logger = logging.getLogger(__name__)
+
+TASK_FOLDERS = {"phenotyping": "phenotyping", "mortality": "in-hospital-mortality"}
+STAYS_PER_BATCH = 1000
+
+
+def extract(settings: DataSettings, workspace: Workspace) -> Extract:
+    location = data_location(settings)
+    folder = as_folder(location, workspace.folder, TASK_FOLDERS[settings.task])
+    stays = pd.concat([_read_list(folder, s, settings.task) for s in SPLITS], ignore_index=True)
+    if (stays.groupby("patient")["split"].nunique() > 1).any():
+        raise InputError(
+            f"{location}: a patient is in two of the list files. Build the splits again."
+        )
+    funnel = Funnel(location)
+    funnel.record("stays in the list files", len(stays))
+    summary, dropped = _summarise(stays, _episode_paths(folder, stays))
+    labels = stays[list(_label_columns(settings.task).values())]
+    return Extract(
+        published.release_name({}, stays, labels, settings.task),
+        stays[["stay", "patient", "split", "period_length"]],
+        summary.features,
+        summary.names,
+        labels.to_numpy(),
+        list(labels.columns),
+        funnel,
+        dropped,
+        summary.series(),
+    )
+
+
+def _label_columns(task: Task) -> dict[str, str]:
+    if task == "mortality":
+        return {"y_true": published.MORTALITY_LABEL}
+    return {name: name for name in published.PREVALENCE}
+
+
+def _open_list(folder: Path, split: str, columns: list[str], task: Task) -> Table:
+    if not (path := find_table(folder, f"{split}_listfile")):
+        raise InputError(
+            f"{folder} has no {split}_listfile.csv. Set data_dir to the benchmark's {task} folder, "
+            "after its step `python -m mimic3models.split_train_val` has run there."
+        )
+    table = inspect_table(path, columns)
+    if "stay" in table.columns and ("y_true" in table.columns) != (task == "mortality"):
+        raise InputError(f"{path} does not have the label columns of task: {task}. Check that key.")
+    table.require(columns)
+    return table
+
+
+def _read_list(folder: Path, split: str, task: Task) -> pd.DataFrame:
+    labels = _label_columns(task)
+    columns = ["stay", *labels, *["period_length"] * (task == "phenotyping")]
+    table = _open_list(folder, split, columns, task)
+    text = read_text(table, columns)
+    names = pd.Series(cells.read_names(table, text, "stay")).str.lower()
+    cells.refuse_repeats(table, "stay", names.to_numpy())
+    patient = names.str.extract(r"^(\d+)_episode\d+_timeseries\.csv$")[0]
+    why = "is not of the form SUBJECT_episodeN_timeseries.csv"
+    cells.refuse_rows(table, "stay", patient.isna().to_numpy(), why)
+    length = np.full(len(names), published.MORTALITY_HOURS)
+    if task == "phenotyping":
+        length = cells.read_numbers(table, text, ["period_length"])[:, 0]
+        cells.refuse_rows(table, "period_length", ~(length >= 0), "is empty or negative")
+    stays = stay_table(names, split, patient=patient, period_length=length)
+    stays[list(labels.values())] = cells.read_flags(table, text, list(labels))
+    stays["description"] = [
+        f"The episode file of data row {row} of {table.path}" for row in range(1, len(names) + 1)
+    ]
+    return stays
+
+
+def _episode_paths(folder: Path, stays: pd.DataFrame) -> list[Path]:
+    files: dict[str, Path] = {}
+    for name in SPLITS:
+        if subfolder := find_file(folder, name):
+            files |= visible_files(subfolder)
+    if (absent := ~stays["stay"].isin(files.keys())).any():
+        raise InputError(
+            f"{stays['description'][absent].iloc[0]} is in neither train/ nor test/ "
+            f"({absent.sum():,} are missing). Copy the whole folder again."
+        )
+    if unlisted := sum("_episode" in name for name in files) - len(stays):
+        logger.warning("%d episode files are in no list file; one may be cut short.", unlisted)
+    return [files[name] for name in stays["stay"]]
+
+
+def _summarise(stays: pd.DataFrame, paths: list[Path]) -> tuple[Summary, Counter[str]]:
+    summary, dropped = Summary(len(stays), VARIABLES), Counter[str]()
+    descriptions = stays["description"].tolist()
+    with progress("Episodes", len(stays), "file") as report:
+        for start in range(0, len(stays), STAYS_PER_BATCH):
+            rows = range(start, min(start + STAYS_PER_BATCH, len(stays)))
+            episodes = [read_record(paths[i], ["Hours", *VARIABLES], descriptions[i]) for i in rows]
+            stay = np.repeat(rows, list(map(len, episodes)))
+            text = pa.concat_tables(episodes)
+            hours = cells.map_distinct(text["Hours"], cells.parse_number)
+            if len(untimed := stay[np.isnan(hours)]):
+                raise InputError(f"{descriptions[untimed[0]]} has Hours that are not a number.")
+            values = _values(text, dropped)
+            row, variable = np.nonzero(~np.isnan(values))
+            order = np.lexsort((values[row, variable], hours[row]))
+            row, variable = row[order], variable[order]
+            summary.add(stay[row], variable, hours[row], values[row, variable])
+            report(rows.stop)
+    if not summary.observed.all():
+        raise InputError(f"{descriptions[summary.observed.argmin()]} has no value. Copy it again.")
+    return summary, dropped
+
+
+def _values(text: pa.Table, dropped: Counter[str]) -> np.ndarray:
+    columns = []
+    for variable in VARIABLES:
+        columns.append(cells.map_distinct(text[variable], partial(parse_episode_cell, variable)))
+        missing = pc.is_in(text[variable], pa.array(MISSING)).to_numpy()
+        dropped[variable] += int((np.isnan(columns[-1]) & ~missing).sum())
+    return np.column_stack(columns)

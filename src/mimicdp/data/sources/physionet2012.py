@@ -1,0 +1,131 @@
+"""The PhysioNet/CinC Challenge 2012: in-hospital death, from the first 48 hours of a stay."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from mimicdp.config.data import DataSettings
+from mimicdp.data.extract import Extract, Funnel, Workspace, stay_table
+from mimicdp.data.locations import data_location, find_file
+from mimicdp.data.mimic.published import MORTALITY_LABEL
+from mimicdp.data.reading import cells
+from mimicdp.data.reading.folders import as_folder, read_record, visible_files
+from mimicdp.data.reading.layout import open_table
+from mimicdp.data.reading.query import read_text
+from mimicdp.data.windows import Summary
+from mimicdp.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+SETS = {"a": "train", "b": "val", "c": "test"}
+STAYS_PER_SET = 4000
+PERIOD_HOURS = 48
+UNKNOWN = -1
+ICU_TYPES = (1, 2, 3, 4)
+DESCRIPTORS = ("Age", "Gender", "Height", "ICUType")
+VARIABLES = (
+    "ALP", "ALT", "AST", "Albumin", "BUN", "Bilirubin", "Cholesterol", "Creatinine", "DiasABP",
+    "FiO2", "GCS", "Glucose", "HCO3", "HCT", "HR", "K", "Lactate", "MAP", "MechVent", "Mg",
+    "NIDiasABP", "NIMAP", "NISysABP", "Na", "PaCO2", "PaO2", "Platelets", "RespRate", "SaO2",
+    "SysABP", "Temp", "TroponinI", "TroponinT", "Urine", "WBC", "Weight", "pH",
+)  # fmt: skip
+NO_PARAMETER = "(no known parameter)"
+
+
+def extract(settings: DataSettings, workspace: Workspace) -> Extract:
+    location = data_location(settings)
+    folder = as_folder(location, workspace.folder)
+    sets = [_read_set(folder, letter, workspace) for letter in SETS]
+    stays = pd.concat([outcomes for outcomes, _ in sets], ignore_index=True)
+    if stays["stay"].duplicated().any():
+        raise InputError(f"{location}: two sets have duplicate RecordIDs. Download them again.")
+    funnel = Funnel(location)
+    funnel.record("ICU stays", len(stays))
+    events, dropped = _events([record for _, records in sets for record in records], location)
+    summary = Summary(len(stays), VARIABLES)
+    timed = events[events["variable"] >= 0].sort_values(["hours", "value"])
+    summary.add(*(timed[column].to_numpy() for column in ("stay", "variable", "hours", "value")))
+    descriptors = _descriptors(events, len(stays))
+    if not (complete := all(len(outcomes) == STAYS_PER_SET for outcomes, _ in sets)):
+        logger.warning("The published sets have %d stays each, and these do not.", STAYS_PER_SET)
+    return Extract(
+        "PhysioNet 2012" if complete else "PhysioNet 2012 (subset)",
+        stay_table(stays["stay"], stays["split"], period_length=PERIOD_HOURS),
+        np.hstack([summary.features, descriptors.to_numpy(np.float32)]),
+        [*summary.names, *(f"{name}|admission|value" for name in descriptors)],
+        stays[["died"]].to_numpy(),
+        [MORTALITY_LABEL],
+        funnel,
+        dropped,
+        summary.series(),
+    )
+
+
+def _read_set(
+    folder: Path, letter: str, workspace: Workspace
+) -> tuple[pd.DataFrame, list[pa.Table]]:
+    name, listing = f"set-{letter}", f"Outcomes-{letter}.txt"
+    # An archive stays beside the folder unpacked from it, and it is the one with a checksum.
+    source = find_file(folder, f"{name}.tar.gz", f"{name}.tar") or find_file(folder, name)
+    if not source or not (path := find_file(folder, listing, listing + ".gz")):
+        raise InputError(
+            f"{folder} must hold {listing} and {name}.tar.gz, or the folder {name}. "
+            "Unset data_dir to have them downloaded."
+        )
+    table = open_table(path, names := ["RecordID", "In-hospital_death"])
+    text = read_text(table, names)
+    ids = cells.read_names(table, text, "RecordID")
+    cells.refuse_repeats(table, "RecordID", ids)
+    died = cells.read_flags(table, text, names[1:])[:, 0]
+    files = visible_files(as_folder(source, workspace.folder, name))
+    absent = np.array([f"{stay}.txt" not in files for stay in ids])
+    cells.refuse_rows(table, "RecordID", absent, f"has no file in {source}, which is incomplete")
+    if sum(file.removesuffix(".txt").isdigit() for file in files) > len(ids):
+        raise InputError(f"{path} lacks some stays of {source}, and may be truncated.")
+    records = [
+        read_record(
+            files[f"{stay}.txt"],
+            ["Time", "Parameter", "Value"],
+            f"In {source}, the file of data row {row} of {listing}",
+        )
+        for row, stay in enumerate(ids, 1)
+    ]
+    return pd.DataFrame({"stay": ids, "split": SETS[letter], "died": died}), records
+
+
+def _events(records: list[pa.Table], location: Path) -> tuple[pd.DataFrame, Counter[str]]:
+    """The usable rows; `variable` is -1 for a descriptor."""
+    text = pa.concat_tables(records)
+    events = pd.DataFrame(
+        {
+            "stay": np.repeat(np.arange(len(records)), list(map(len, records))),
+            "name": text["Parameter"].to_pandas(),
+            "hours": cells.map_distinct(text["Time"], _hours),
+            "value": cells.map_distinct(text["Value"], cells.parse_number),
+        }
+    )
+    if not events["hours"].between(0, PERIOD_HOURS).all():
+        raise InputError(f"{location}: a record has a Time that is not HH:MM, from 00:00 to 48:00.")
+    events = events[(events["name"] != "RecordID") & (events["value"] != UNKNOWN)]
+    known = events["name"].isin(VARIABLES + DESCRIPTORS)
+    usable = known & events["value"].notna()
+    dropped = Counter(dict.fromkeys([*VARIABLES, *DESCRIPTORS, NO_PARAMETER], 0))
+    dropped.update(events["name"].where(known, NO_PARAMETER)[~usable].value_counts().to_dict())
+    events = events[usable]
+    return events.assign(variable=pd.Index(VARIABLES).get_indexer(events["name"])), dropped
+
+
+def _hours(clock: str) -> float:
+    hours, _, minutes = clock.partition(":")
+    return int(hours) + int(minutes) / 60 if hours.isdecimal() and minutes.isdecimal() else np.nan
+
+
+def _descriptors(events: pd.DataFrame, stays: int) -> pd.DataFrame:
+    table = events[events["variable"] < 0].groupby(["stay", "name"])["value"].max().unstack()
+    table = table.reindex(index=range(stays), columns=DESCRIPTORS)
+    unit = table.pop("ICUType")
+    return table.assign(**{f"ICUType={kind}": unit == kind for kind in ICU_TYPES})

@@ -1,0 +1,80 @@
+"""How settings, values and models are spelt for a reader. Users' own names are left as given."""
+
+import math
+import textwrap
+from typing import Any
+
+SETTINGS = {
+    "max_seconds": "Training time limit (s)",
+    "depth": "Depth (linear layers)",
+    "width": "Hidden width",
+    "normalization": "Normalisation",
+    "optimizer": "Optimiser",
+    "expected_batch_size": "Batch size",
+}
+VALUES = {
+    "relu": "ReLU",
+    "tanh": "Tanh",
+    "tempered_sigmoid": "Tempered sigmoid",
+    "rdp": "RDP",
+    "prv": "PRV",
+    "tuned": "Tuned",
+    "adaptive": "Adaptive",
+    "private_random": "Private random search",
+    "thesis": "Thesis recipe",
+    "improved": "Improved recipe",
+    "no_feature_limit": "No feature limit",
+    "no_calibration": "No noise calibration",
+    "no_prv": "No PRV accountant",
+    "no_averaging": "No weight averaging",
+    "no_layer_norm": "No layer norm",
+}
+NORMALIZATIONS = {"none": "No normalisation", "layer": "Layer norm", "batch": "Batch norm"}
+FAMILIES = {
+    "logistic_regression": "Logistic regression",
+    "lstm": "LSTM",
+    "cnn": "CNN",
+    "mlp": "MLP",
+    "mlp_layer_norm": "MLP, layer norm",
+    "mlp_group_norm": "MLP, group norm",
+    "mlp_batch_norm": "MLP, batch norm",
+    "mlp_extended": "MLP, extended",
+}
+
+
+def words(name: str) -> str:
+    return name[:1].upper() + name[1:].replace("_", " ")
+
+
+def setting_name(name: str) -> str:
+    return SETTINGS.get(name, words(name))
+
+
+def value_name(value: str) -> str:
+    return (VALUES | NORMALIZATIONS).get(value, value)
+
+
+def strategy_name(strategy: str) -> str:
+    return "Bayesian (TPE)" if strategy == "bayesian" else words(strategy)
+
+
+def number(value: float) -> str:
+    return f"{value:.12g}"
+
+
+def epsilon_name(epsilon: float) -> str:
+    if math.isnan(epsilon):
+        return "ε not fixed"
+    return "Non-private" if math.isinf(epsilon) else f"ε = {number(epsilon)}"
+
+
+def model_name(row: Any) -> str:
+    """`row` has a model, a family and an epsilon."""
+    if row.family == "user":
+        return row.model
+    privacy = "non-private" if math.isinf(row.epsilon) else epsilon_name(row.epsilon)
+    return f"{FAMILIES.get(row.family, row.family)}, {privacy}"
+
+
+def wrap(text: str, width: int) -> str:
+    return "\n".join(textwrap.wrap(text, width, max_lines=3, placeholder=" …")) or text

@@ -1,0 +1,98 @@
+"""Checks on epsilon: what tuning costs, the audit, and the membership test."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from mimicdp.figures.marks import Series, by_epsilon, draw_dots, name_rows, numbered, rows_height
+from mimicdp.figures.models import in_order
+from mimicdp.figures.names import epsilon_name, model_name, words
+from mimicdp.figures.run import NothingToDraw, Run
+from mimicdp.figures.scales import use_log
+from mimicdp.figures.sheet import Sheet
+from mimicdp.figures.style import ALERT, GREY, GUIDE, INK, POINTS_ONLY
+
+BOUNDS = {"epsilon_composed": "", "epsilon_repeat_and_select": ", only the best released"}
+LIMIT = POINTS_ONLY | {"marker": "|", "markersize": 7, "markeredgewidth": 1.2, "color": INK}
+
+
+def _costs(run: Run) -> pd.DataFrame:
+    studies = run.required("tuning_cost", "a private experiment")
+    costs = studies.melt(["experiment", "epsilon"], [*BOUNDS], "bound", "cost")
+    costs = costs[np.isfinite(costs.cost) & (costs.cost > 0)]
+    if costs.empty:
+        raise NothingToDraw("Nothing to draw: no private study has trained a model.")
+    groups = costs.groupby(["bound", "experiment", "epsilon"], sort=False, dropna=False)
+    return groups.cost.agg(studies="size", median="median", low="min", high="max").reset_index()
+
+
+def tuning_cost(run: Run, sheet: Sheet) -> pd.DataFrame:
+    costs = _costs(run)
+    named = costs.assign(name=costs.experiment.map(words) + costs.bound.map(BOUNDS))
+    rows, names = numbered(named, "name")
+    series = by_epsilon(run, rows)
+    (ax,) = sheet.panels(height=rows_height(names, min(len(series), 3), 45), wide=True)
+    draw_dots(sheet, ax, series, "median")
+    name_rows(ax, names, 45)
+    for epsilon in sorted(set(costs.epsilon.dropna())):
+        color = {"color": run.look(epsilon)["color"]}
+        ax.plot([epsilon] * 2, ax.get_ylim(), **GUIDE | color)
+        sheet.key("ε of one training", GUIDE)
+    use_log(ax, "x")
+    ax.set_xlabel("ε of a whole study, log scale")
+    sheet.note("Median and range over an experiment's studies, with all trainings composed.")
+    if costs.bound.nunique() > 1:
+        sheet.note("“Only the best released” is Papernot and Steinke's bound for a random search.")
+    return costs
+
+
+def audit(run: Run, sheet: Sheet) -> pd.DataFrame:
+    table = run.required("audit", "audit").sort_values("epsilon")
+    rows, names = table.assign(row=range(len(table))), [epsilon_name(e) for e in table.epsilon]
+    (ax,) = sheet.panels(height=rows_height(names, 4))
+    series = [Series("", each.look, each.rows) for each in by_epsilon(run, rows)]
+    colors = [each.look["color"] for each in series]
+    ax.barh(rows.row, rows.epsilon, 0.55, color=colors, alpha=0.25, linewidth=0)
+    control = POINTS_ONLY | {"marker": "X", "markersize": 5, "markeredgewidth": 0, "color": ALERT}
+    ax.plot(rows.lower_bound_without_noise, rows.row, **control)
+    draw_dots(sheet, ax, series, "lower_bound", dodge=False)
+    sheet.key("Claimed ε", {"color": GREY, "alpha": 0.3, "lw": 6, "solid_capstyle": "butt"})
+    sheet.key("Audited lower bound", POINTS_ONLY | {"marker": "o", "color": GREY})
+    sheet.key("The same with the noise removed", control)
+    name_rows(ax, names)
+    ax.set_xlabel("ε")
+    ax.set_xlim(left=-0.025 * ax.get_xlim()[1])
+    sheet.note(
+        f"Bounds hold at 95% confidence, from one training with {table.canaries.max():,} canaries. "
+        "No bound can rise above what the noiseless control reaches."
+    )
+    return table[["epsilon", "lower_bound", "lower_bound_without_noise", "canaries"]]
+
+
+def membership(run: Run, sheet: Sheet) -> pd.DataFrame:
+    table = run.table("membership")
+    if table.empty:
+        raise NothingToDraw("Nothing to draw: no network has been trained.")
+    rows, _ = numbered(in_order(table), "model")
+    names = [model_name(row) for row in rows.drop_duplicates("model").itertuples()]
+    rates = rows.groupby("false_positive_rate")
+    axes = sheet.panels(rates.ngroups, height=rows_height(names, text=32) + 0.2, share_y=True)
+    for ax, (rate, tests) in zip(axes, rates, strict=True):
+        series = [Series("", each.look, each.rows) for each in by_epsilon(run, tests)]
+        draw_dots(sheet, ax, series, "true_positive_rate", dodge=False)
+        end = min(max(3 * rate, tests.true_positive_rate.max()), 1)
+        limited = tests[np.isfinite(tests.epsilon) & (tests.limit <= end)]
+        ax.plot(limited.limit, limited.row, **LIMIT)
+        ax.axvline(rate, **GUIDE)
+        name_rows(ax, names, text=32)
+        ax.set(title=f"At {100 * rate:g}% false positives", xlim=(-0.04 * end, 1.06 * end))
+        ax.set_xlabel("True-positive rate")
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+    sheet.key("Chance", GUIDE)
+    sheet.key("Most that ε allows, where within the panel", LIMIT)
+    sheet.note(
+        "First seed's models. The threshold comes from the test split, so low rates rest on few "
+        "rows and can pass the limit by chance."
+    )
+    return table.drop(columns="attack_auc")

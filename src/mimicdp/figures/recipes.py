@@ -1,0 +1,69 @@
+"""The improved recipe against the thesis's, and what each of its parts adds."""
+
+import numpy as np
+import pandas as pd
+
+from mimicdp.figures.marks import (
+    Series,
+    by_epsilon,
+    draw_curves,
+    draw_dots,
+    name_rows,
+    note_seeds,
+    numbered,
+    rows_height,
+)
+from mimicdp.figures.names import number, value_name
+from mimicdp.figures.run import Run
+from mimicdp.figures.scores import SCORE, draw_by_epsilon, score_by_value
+from mimicdp.figures.sheet import Sheet
+from mimicdp.figures.style import GUIDE, INK
+
+ZERO = GUIDE | {"color": INK, "linestyle": "-", "linewidth": 0.6}
+
+
+def recipe(run: Run, sheet: Sheet) -> pd.DataFrame:
+    rows, pairs = run.points("recipe"), run.table("recipe")
+    if pairs.empty or pairs.difference.isna().all():
+        return score_by_value(run, sheet, "recipe")
+    left, right = sheet.panels(2, height=2.4)
+    draw_by_epsilon(run, sheet, left, rows)
+    left.set_title("Best score of each recipe")
+    placed = pairs.assign(epsilon=pairs.epsilon_improved, value=pairs.epsilon_thesis.map(number))
+    series = [Series(f"Improved at {e.label}", e.look, e.rows) for e in by_epsilon(run, placed)]
+    draw_curves(sheet, right, series, "ε given to the thesis recipe", measure="difference")
+    right.axhline(0, **ZERO)
+    right.set(title="Improved minus thesis", ylabel=f"Difference in {run.metric}")
+    note_seeds(sheet, rows, "Bars on the left")
+    sheet.note("On the right: 95% paired bootstrap intervals that include the seeds' spread.")
+    return pd.concat([rows[SCORE].assign(panel="score"), pairs.assign(panel="difference")])
+
+
+def _changes(rows: pd.DataFrame, reference: str) -> pd.DataFrame:
+    keys = ["epsilon", "variant"]
+    whole = rows[keys].join(rows[rows.value == reference].set_index(keys), on=keys)
+    change = rows.test_auc - whole.test_auc
+    spread = np.hypot(rows.test_auc_sd, whole.test_auc_sd).where(rows.value != reference)
+    return rows.assign(change=change, change_sd=spread)
+
+
+def ablation(run: Run, sheet: Sheet) -> pd.DataFrame:
+    rows, values = numbered(run.points("ablation"), "value")
+    if "improved" not in values:
+        return score_by_value(run, sheet, "ablation")
+    rows, names = _changes(rows, "improved"), [value_name(value) for value in values]
+    height = rows_height(names, rows.epsilon.nunique()) + 0.2
+    left, right = sheet.panels(2, height=height, share_y=True)
+    draw_dots(sheet, left, by_epsilon(run, rows), "test_auc")
+    parts = rows.drop(columns="status").assign(
+        low=rows.change - rows.change_sd, high=rows.change + rows.change_sd
+    )
+    draw_dots(sheet, right, by_epsilon(run, parts), "change")
+    right.axvline(0, **ZERO)
+    for ax, name in ((left, run.score_name), (right, "Change from the improved recipe")):
+        name_rows(ax, names)
+        ax.set_xlabel(name)
+    note_seeds(sheet, rows)
+    if rows.change_sd.notna().any():
+        sheet.note("A change's bar adds the variances of its two scores.")
+    return rows[[*SCORE, "change", "change_sd"]]

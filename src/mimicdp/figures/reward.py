@@ -1,0 +1,147 @@
+"""The strategies of the reward search."""
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from mimicdp.figures.marks import Series, draw_dots, name_rows, numbered, rows_height
+from mimicdp.figures.names import setting_name, strategy_name
+from mimicdp.figures.run import NothingToDraw, Run
+from mimicdp.figures.scales import LOG_RATIO, looks_geometric, use_log
+from mimicdp.figures.scores import label_left
+from mimicdp.figures.sheet import Sheet
+from mimicdp.figures.style import ALERT, GREY, INK, POINTS_ONLY, RING, other_look
+
+STRATEGIES = ("grid", "random", "bayesian", "evolutionary", "reinforcement", "gaussian_process")
+MOST_EPISODES = 15
+GAVE_UP = POINTS_ONLY | {"marker": ">", "markerfacecolor": "white"}
+
+
+def _strategies(rows: pd.DataFrame, *, keyed: bool = False) -> list[Series]:
+    return [
+        Series(strategy_name(name) * keyed, other_look(STRATEGIES.index(name)), group)
+        for name, group in rows.groupby("strategy", sort=False)
+    ]
+
+
+def search_progress(run: Run, sheet: Sheet) -> pd.DataFrame:
+    trials = run.required("search_trials", "reward_search")
+    groups = trials.assign(trials=trials.trial + 1).groupby(["strategy", "trials"], sort=False)
+    rows = groups.best_reward.agg(best_reward="mean", low="min", high="max").reset_index()
+    left, right = sheet.panels(2, height=2.3)
+    for each in _strategies(rows, keyed=True):
+        line, look = each.rows, each.look | {"markevery": max(len(each.rows) // 8, 1)}
+        left.fill_between(line.trials, line.low, line.high, color=look["color"], alpha=0.12, lw=0)
+        left.plot(line.trials, line.best_reward, **look)
+        sheet.key(each.label, each.look)
+    left.set(xlabel="Trials", ylabel="Best reward so far")
+    left.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    final = run.table("search").rename(columns=lambda name: name.removeprefix("best_reward_"))
+    placed, names = numbered(final, "strategy")
+    draw_dots(sheet, right, _strategies(placed), "best_reward", dodge=False)
+    name_rows(right, [strategy_name(name) for name in names])
+    right.set_xlabel("Best reward after all trials")
+    repeats = final.repeats.max()
+    spread = f"Means over {repeats} repeats. Bands: their range. Bars: 95% intervals of the mean."
+    sheet.note(spread if repeats > 1 else "One repeat, so no spread is shown.")
+    return pd.concat([rows.assign(panel="progress"), final[rows.columns].assign(panel="final")])
+
+
+def _repeats(run: Run) -> tuple[pd.DataFrame, list[str]]:
+    """A strategy's repeats are spread over its row, so that equal ones do not hide each other."""
+    rows, names = numbered(run.required("search_repeats", "reward_search"), "strategy")
+    groups = rows.groupby("strategy").row
+    share = (groups.cumcount() + 0.5) / groups.transform("size")
+    return rows.assign(row=rows.row + 0.7 * (share - 0.5)), names
+
+
+def _from_zero(ax: Axes, names: list[str], name: str) -> None:
+    name_rows(ax, names)
+    ax.set(xlabel=name, xlim=(0, 1.05 * ax.dataLim.x1 if ax.dataLim.x1 > 0 else 1))
+
+
+def search_time(run: Run, sheet: Sheet) -> pd.DataFrame:
+    rows, strategies = _repeats(run)
+    if "grid" not in strategies:
+        raise run.missing("the grid strategy, whose best reward is the target,")
+    rows = rows.assign(reached=rows.trials_to_grid.notna())
+    names = []
+    for name, reached in rows.groupby("strategy", sort=False).reached:
+        count = f"{reached.sum()} of {len(reached)} reached" if reached.any() else "never reached"
+        names.append(f"{strategy_name(name)}: {count}")
+    axes = sheet.panels(2, height=rows_height(names, 4), share_y=True)
+    for ax, cost in zip(axes, ("seconds", "trials"), strict=True):
+        draw_dots(sheet, ax, _strategies(rows), f"{cost}_to_grid", dodge=False)
+        for each in _strategies(rows[~rows.reached]):
+            ax.plot(each.rows[cost], each.rows.row, **each.look | GAVE_UP)
+            sheet.key("Ended here without reaching it", GAVE_UP | {"color": INK})
+        unit = "Training seconds" if cost == "seconds" else "Trials"
+        _from_zero(ax, names, f"{unit} to reach the grid's best")
+    sheet.note("One mark per repeat.")
+    costs = ["seconds_to_grid", "trials_to_grid", "seconds", "trials"]
+    return rows[["strategy", "repeat", "reached", *costs]]
+
+
+def search_visits(run: Run, sheet: Sheet) -> pd.DataFrame:
+    rows, strategies = _repeats(run)
+    rows = rows.assign(mean=rows.groupby("strategy").visits_to_best.transform("mean"))
+    names, series = [strategy_name(name) for name in strategies], _strategies(rows)
+    (ax,) = sheet.panels(height=rows_height(names, 4))
+    means, colors = [e.rows["mean"].iloc[0] for e in series], [e.look["color"] for e in series]
+    ax.barh(range(len(series)), means, 0.75, color=colors, alpha=0.25, linewidth=0)
+    draw_dots(sheet, ax, series, "visits_to_best", dodge=False)
+    _from_zero(ax, names, "Visits per training example")
+    sheet.note("Counted up to each repeat's best trial. Marks: repeats. Bars: their mean.")
+    return rows[["strategy", "repeat", "visits_to_best", "mean"]]
+
+
+def reward_surface(run: Run, sheet: Sheet) -> pd.DataFrame:
+    rows = run.required("reward_surface", "the reinforcement strategy over two or more settings")
+    episodes = rows.episode.unique()
+    picks = np.linspace(0, len(episodes) - 1, min(len(episodes), MOST_EPISODES)).round()
+    rows = rows[rows.episode.isin(episodes[picks.astype(int)])]
+    axes = sheet.panels(len(picks), columns=5, height=1.6, share_x=True, share_y=True)
+    levels = MaxNLocator(14).tick_values(rows.reward.min() - 1e-6, rows.reward.max() + 1e-6)
+    colors, peak = sns.color_palette("mako", as_cmap=True), RING | {"color": ALERT, "markersize": 6}
+    x_name, y_name = setting_name(rows.x_name.iloc[0]), setting_name(rows.y_name.iloc[0])
+    for ax, (episode, cells) in zip(axes, rows.groupby("episode"), strict=True):
+        grid = cells.pivot_table("reward", "y", "x")
+        filled = ax.contourf(grid.columns, grid.index, grid, levels=levels, cmap=colors)
+        top = cells.nlargest(1, "reward")
+        ax.plot(top.x, top.y, clip_on=False, in_layout=False, scalex=False, scaley=False, **peak)
+        ax.set(title=f"Episode {episode}", xlabel=x_name)
+        ax.grid(False)
+    for which in "xy":
+        if looks_geometric(rows[which]):
+            use_log(axes[0], which)
+    label_left(axes, y_name)
+    sheet.figure.colorbar(filled, ax=axes, label="Estimated reward", aspect=25, pad=0.02)
+    sheet.key("Highest estimate", peak)
+    sheet.note("The reward model of the first repeat, after each episode.")
+    return rows
+
+
+def pareto_front(run: Run, sheet: Sheet) -> pd.DataFrame:
+    columns = ["noise_multiplier", "learning_rate", "epsilon", "val_loss", "accuracy"]
+    rows = run.required("search_trials", "reward_search")[columns].drop_duplicates()
+    rows = rows[np.isfinite(rows.epsilon) & np.isfinite(rows.val_loss) & (rows.epsilon > 0)]
+    if rows.empty:
+        raise NothingToDraw("Nothing to draw: no trial of the reward search has a score.")
+    rows = rows.sort_values(["epsilon", "val_loss"])
+    rows = rows.assign(on_front=rows.val_loss < rows.val_loss.cummin().shift(fill_value=np.inf))
+    utility = "Test accuracy" if run.info["data"]["kind"] == "multiclass" else run.score_name
+    cloud, front = {"color": GREY, "marker": "o", "alpha": 0.35}, other_look(0) | {"marker": "o"}
+    panels = {"val_loss": "Validation loss", "accuracy": utility}
+    for ax, (column, name) in zip(sheet.panels(2), panels.items(), strict=True):
+        sns.scatterplot(rows, x="epsilon", y=column, s=8, linewidth=0, ax=ax, **cloud)
+        best = rows[rows.on_front]
+        ax.plot(best.epsilon, best[column], drawstyle="steps-post", **front)
+        ax.set(xlabel="ε spent", ylabel=name)
+        if rows.epsilon.max() / rows.epsilon.min() >= LOG_RATIO / 4:
+            use_log(ax, "x")
+    sheet.key("Trial", cloud | POINTS_ONLY)
+    sheet.key("Pareto front of ε and validation loss", front)
+    sheet.note(f"{len(rows):,} distinct trials of all strategies and repeats.")
+    return rows

@@ -1,0 +1,185 @@
+"""The best score at each value of an experiment."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from mimicdp.figures.marks import (
+    Series,
+    by_epsilon,
+    by_name,
+    draw_curves,
+    draw_dots,
+    name_rows,
+    note_seeds,
+    numbered,
+    rows_height,
+)
+from mimicdp.figures.names import epsilon_name, number, setting_name, value_name, words, wrap
+from mimicdp.figures.run import Run
+from mimicdp.figures.scales import ValueAxis, numbers_of
+from mimicdp.figures.sheet import Sheet
+from mimicdp.figures.style import GREY, GUIDE, HALF_FILLED, HOLLOW, INK, RING
+
+POINT = ["experiment", "value", "variant", "epsilon", "status"]
+SCORE = [*POINT, "test_auc", "test_auc_sd", "seeds"]
+CLIPPING_ZOOM, GROUPS_ZOOM = (0.3, 2.0), (1.0, 30.0)
+NORMALIZATION_LOOKS = {"none": HOLLOW, "layer": {}, "batch": HALF_FILLED}
+
+
+def factor_name(run: Run, experiment: str) -> str:
+    factor = run.info["factors"].get(experiment)
+    return setting_name(factor) if factor else words(experiment)
+
+
+def scores_drawn(sheet: Sheet, rows: pd.DataFrame, *more: str) -> pd.DataFrame:
+    note_seeds(sheet, rows)
+    return rows[[*SCORE, *more]]
+
+
+def score_by_value(run: Run, sheet: Sheet, experiment: str) -> pd.DataFrame:
+    """Curves if the values are mostly numbers, and otherwise a row of dots per value."""
+    rows, values = numbered(run.points(experiment), "value")
+    panels, axis = _panels_of(run, rows), ValueAxis(values)
+    name, names = factor_name(run, experiment), [value_name(value) for value in values]
+    if len(axis.numbers) > 1 and len(axis.words) <= 1 and "layer" not in axis.words:
+        axes = sheet.panels(len(panels), columns=3, share_y=True)
+        for ax, series in zip(axes, panels.values(), strict=True):
+            draw_curves(sheet, ax, series, name)
+        label_left(axes, run.score_name)
+    else:
+        height = rows_height(names, max(map(len, panels.values()))) + 0.15
+        axes = sheet.panels(len(panels), columns=3, height=height, share_x=True, share_y=True)
+        for ax, series in zip(axes, panels.values(), strict=True):
+            draw_dots(sheet, ax, series, "test_auc")
+            name_rows(ax, names)
+            ax.set_xlabel(run.score_name)
+    for ax, variant in zip(axes, panels, strict=True):
+        heading = value_name(variant) or ("" if ax.get_xlabel() != run.score_name else name)
+        ax.set_title(wrap(heading, 30))
+    return scores_drawn(sheet, rows)
+
+
+def _panels_of(run: Run, rows: pd.DataFrame) -> dict[str, list[Series]]:
+    """Colour tells epsilons apart, so variants get a panel each unless nothing is private."""
+    if rows.variant.any() and not rows.epsilon.lt(float("inf")).any():
+        return {"": by_name(rows, "variant")}
+    return {name: by_epsilon(run, each) for name, each in rows.groupby("variant", sort=False)}
+
+
+def label_left(axes: list[Axes], name: str) -> None:
+    for ax in axes:
+        place = ax.get_subplotspec()
+        if place and place.is_first_col():
+            ax.set_ylabel(name)
+
+
+def _with_zoom(
+    run: Run, sheet: Sheet, rows: pd.DataFrame, name: str, zoom: tuple[float, float]
+) -> list[tuple[Axes, ValueAxis]]:
+    """All values, and beside them those within `zoom`, if that shows anything new."""
+    near = [value for value, x in numbers_of(rows.value).items() if zoom[0] <= x <= zoom[1]]
+    views = [rows]
+    if 1 < len(near) < rows.value.nunique():
+        views.append(rows[rows.value.isin(near)])
+    panels = []
+    for ax, view in zip(sheet.panels(len(views)), views, strict=True):
+        panels.append((ax, draw_curves(sheet, ax, by_epsilon(run, view), name)))
+        ax.set_ylabel(run.score_name)
+    if len(panels) > 1:
+        (whole, axis), (zoomed, _) = panels
+        whole.axvspan(axis.places[near[0]], axis.places[near[-1]], color="#f1f1f1", zorder=0)
+        whole.set_title("All values")
+        zoomed.set_title(f"The shaded range, {near[0]} to {near[-1]}")
+    return panels
+
+
+def clipping_bound(run: Run, sheet: Sheet) -> pd.DataFrame:
+    rows = run.points("clipping_bound")
+    optima = pd.concat([run.best(each) for _, each in rows.groupby("epsilon")])
+    name = factor_name(run, "clipping_bound")
+    for ax, axis in _with_zoom(run, sheet, rows, name, CLIPPING_ZOOM):
+        shown = optima[optima.value.isin([*axis.places])]
+        ax.plot(shown.value.map(axis.places), shown.test_auc, **RING)
+    sheet.key(f"Best on {run.selection_split}", RING)
+    return scores_drawn(sheet, rows.assign(optimum=rows.index.isin(optima.index)), "optimum")
+
+
+def group_norm(run: Run, sheet: Sheet) -> pd.DataFrame:
+    rows = run.points("group_norm")
+    rows = rows.assign(value=rows.value.replace("layer", "1"))
+    plain, grouped = rows[rows.value == "none"], rows[rows.value != "none"]
+    if grouped.test_auc.isna().all():
+        return score_by_value(run, sheet, "group_norm")
+    for ax, _ in _with_zoom(run, sheet, grouped, "Groups (1 is layer norm)", GROUPS_ZOOM):
+        for row in plain.dropna(subset="test_auc").itertuples():
+            # Drawn as data, unlike `axhline`, so that the axis leaves room around it.
+            color = {"color": run.look(row.epsilon)["color"]}
+            ax.plot(ax.get_xlim(), [row.test_auc] * 2, **GUIDE | color)
+            sheet.key(value_name("none"), GUIDE)
+    for row in plain[plain.test_auc.isna()].itertuples():
+        sheet.note(f"Without normalisation, {epsilon_name(row.epsilon)} is {row.status}.")
+    return scores_drawn(sheet, rows)
+
+
+def layer_norm(run: Run, sheet: Sheet) -> pd.DataFrame:
+    run.points("layer_norm")
+    rows = run.points("layer_norm", "width", "non_private")
+    kinds = rows.experiment.map({"layer_norm": "layer", "width": "none"}).fillna(rows.variant)
+    rows = rows.assign(variant=kinds.replace("", "none"))
+    private = rows[rows.experiment != "non_private"]
+    views = {"Private": private}
+    if len(private) < len(rows):
+        loosest = private.epsilon.max()
+        views[f"Non-private against {epsilon_name(loosest)}"] = rows[rows.epsilon >= loosest]
+    for each in by_epsilon(run, rows):
+        sheet.key(each.label, each.look)
+    for ax, (title, view) in zip(sheet.panels(len(views), height=2.5), views.items(), strict=True):
+        draw_curves(sheet, ax, _by_normalization(run, sheet, view), setting_name("width"))
+        ax.set(title=title if len(views) > 1 else "", ylabel=run.score_name)
+    return scores_drawn(sheet, rows)
+
+
+def _by_normalization(run: Run, sheet: Sheet, rows: pd.DataFrame) -> list[Series]:
+    series = []
+    for kind, group in rows.groupby("variant", sort=False):
+        look = NORMALIZATION_LOOKS.get(kind, {"linestyle": "-.", "markerfacecolor": GREY})
+        sheet.key(value_name(kind), {"color": INK, "marker": "o"} | look)
+        series += [Series("", each.look | look, each.rows) for each in by_epsilon(run, group)]
+    return series
+
+
+def draw_by_epsilon(run: Run, sheet: Sheet, ax: Axes, rows: pd.DataFrame) -> None:
+    """Epsilon runs along the axis, and each value is a line."""
+    rows = rows.assign(budget=rows.epsilon.map(number).replace("inf", "Non-private"))
+    draw_curves(sheet, ax, by_name(rows, "value"), "Privacy budget ε", along="budget")
+    ax.set_ylabel(run.score_name)
+
+
+def activation(run: Run, sheet: Sheet) -> pd.DataFrame:
+    rows = run.points("activation")
+    draw_by_epsilon(run, sheet, sheet.panels()[0], rows)
+    return scores_drawn(sheet, rows)
+
+
+def _side_by_side(run: Run, sheet: Sheet, experiments: list[str]) -> pd.DataFrame:
+    rows = run.points(*experiments)
+    present = [name for name in experiments if name in set(rows.experiment)]
+    axes = sheet.panels(len(present), height=2.4, share_y=True)
+    for each in by_epsilon(run, rows):
+        sheet.key(each.label, each.look)
+    for ax, name in zip(axes, present, strict=True):
+        variants = rows[rows.experiment == name].groupby("variant")
+        series = [each for _, group in variants for each in by_epsilon(run, group)]
+        title = "Width with layer norm" if name == "layer_norm" else factor_name(run, name)
+        draw_curves(sheet, ax, series, title)
+    label_left(axes, run.score_name)
+    return scores_drawn(sheet, rows)
+
+
+def hyperparameter_sensitivity(run: Run, sheet: Sheet) -> pd.DataFrame:
+    return _side_by_side(run, sheet, ["noise_multiplier", "clipping_bound", "batch_size"])
+
+
+def architecture_sensitivity(run: Run, sheet: Sheet) -> pd.DataFrame:
+    width = "layer_norm" if "layer_norm" in set(run.studies.experiment) else "width"
+    return _side_by_side(run, sheet, ["depth", width, "activation"])

@@ -1,0 +1,75 @@
+"""Inside a training: the activations' shapes, and gradient norms."""
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+
+from mimicdp.figures.names import number, value_name
+from mimicdp.figures.run import Run
+from mimicdp.figures.scales import use_log
+from mimicdp.figures.sheet import Sheet
+from mimicdp.figures.style import GREY, GUIDE, INK, other_look
+
+SIGMOID = ["sigmoid_scale", "sigmoid_temperature", "sigmoid_offset"]
+KNOWN_SIGMOIDS = {"Tanh": (2.0, 2.0, 1.0), "Logistic": (1.0, 1.0, 0.0)}
+NOT_PRIVATE = "Gradient norms are not covered by the privacy guarantee."
+
+
+def _best_sigmoid(run: Run) -> dict[str, tuple[float, ...]]:
+    rows = run.points("activation")
+    best = run.best(rows[rows.activation == "tempered_sigmoid"])
+    return {"Best found": tuple(best[SIGMOID].iloc[0])} if len(best) else {}
+
+
+def activation_shapes(run: Run, sheet: Sheet) -> pd.DataFrame:
+    sigmoids, x = KNOWN_SIGMOIDS | _best_sigmoid(run), np.linspace(-4, 6, 201).round(2)
+    curves = {"ReLU": np.maximum(x, 0)}
+    for name, (scale, temperature, offset) in sigmoids.items():
+        label = f"{name} ({scale:.3g}, {temperature:.3g}, {offset:.3g})"
+        # The logistic function by way of tanh, which cannot overflow.
+        curves[label] = scale * (1 + np.tanh(temperature * x / 2)) / 2 - offset
+    (ax,) = sheet.panels()
+    for index, (label, y) in enumerate(curves.items()):
+        look = {"color": other_look(index)["color"], "linestyle": ("-", "--", ":", "-")[index]}
+        look["linewidth"] = 2 if label.startswith("Best") else 1.2
+        sns.lineplot(x=x, y=y, estimator=None, ax=ax, **look)
+        sheet.key(label, look)
+    ax.set(xlabel="Input x", ylabel="Activation", xlim=(x[0], x[-1]))
+    sheet.note("A tempered sigmoid (s, T, o) is s · sigmoid(T x) − o.")
+    if len(sigmoids) == len(KNOWN_SIGMOIDS):
+        sheet.note("This run trained none.")
+    return pd.DataFrame({"x": x, **curves}).melt("x", var_name="curve", value_name="y")
+
+
+def gradient_norms(run: Run, sheet: Sheet) -> pd.DataFrame:
+    rows = run.required("gradient_norms", "gradient_norms")
+    (ax,) = sheet.panels()
+    for index, (bound, line) in enumerate(rows.groupby("clipping_bound")):
+        look = {"color": other_look(index)["color"]}
+        # A norm of zero has no place on a log axis; the curve then starts above zero.
+        sns.lineplot(line[line.norm > 0], x="norm", y="quantile", estimator=None, ax=ax, **look)
+        ax.plot([bound, bound], [0, 1], **GUIDE | look)
+        sheet.key(f"C = {number(bound)}", look)
+    sheet.key("Clipping bound C", GUIDE)
+    ax.set(xlabel="Gradient norm before clipping", ylabel="Cumulative share", ylim=(0, 1.02))
+    use_log(ax, "x")
+    sheet.note(f"One seed. {NOT_PRIVATE}")
+    return rows
+
+
+def gradient_traces(run: Run, sheet: Sheet) -> pd.DataFrame:
+    rows = run.required("gradient_traces", "gradient_norms")
+    (ax,) = sheet.panels()
+    dashes = {True: "-", False: "--"}
+    # Tanh holds the second look in the `activation` figure, whose colours these repeat.
+    colors = {"relu": other_look(0)["color"], "tempered_sigmoid": other_look(2)["color"]}
+    for (activation, private), line in rows.groupby(["activation", "private"]):
+        look = {"color": colors.get(activation, GREY)}
+        sns.lineplot(line, x="step", y="norm", estimator=None, ax=ax, ls=dashes[private], **look)
+        sheet.key(value_name(activation), look)
+    for private, name in ((True, "Private"), (False, "Non-private")):
+        sheet.key(name, {"color": INK, "linestyle": dashes[private]})
+    ax.set(xlabel="Training step", ylabel="Gradient norm, moving average")
+    ax.set_ylim(bottom=0)
+    sheet.note(f"One seed. {NOT_PRIVATE}")
+    return rows

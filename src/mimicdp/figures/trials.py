@@ -1,0 +1,149 @@
+"""What the searches tried, and the settings they chose."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.ticker import MaxNLocator
+
+from mimicdp.figures.marks import (
+    EDGE,
+    EDGE_MARGIN,
+    by_epsilon,
+    draw_curves,
+    failure_look,
+    note_seeds,
+)
+from mimicdp.figures.names import epsilon_name, setting_name, value_name
+from mimicdp.figures.run import NothingToDraw, Run
+from mimicdp.figures.scales import looks_geometric, use_log
+from mimicdp.figures.scores import POINT, factor_name, label_left
+from mimicdp.figures.sheet import Sheet
+from mimicdp.figures.style import ALERT, GREY, RING, SEQUENTIAL, ordered_colors
+
+BEST_TRIAL = RING | {"color": ALERT}
+
+
+def _chosen(run: Run, sheet: Sheet, settings: list[str]) -> pd.DataFrame:
+    rows = run.points("noise_multiplier")[[*POINT, *settings]]
+    rows = rows.assign(**{name: rows[name].where(rows.status == "trained") for name in settings})
+    for ax, name in zip(sheet.panels(len(settings)), settings, strict=True):
+        series = by_epsilon(run, rows)
+        draw_curves(sheet, ax, series, factor_name(run, "noise_multiplier"), measure=name)
+        ax.set_ylabel(setting_name(name))
+    sheet.note("Each point is one study's best trial, so it has no spread.")
+    return rows
+
+
+def noise_schedule(run: Run, sheet: Sheet) -> pd.DataFrame:
+    return _chosen(run, sheet, ["epochs_trained", "expected_batch_size"])
+
+
+def noise_clipping(run: Run, sheet: Sheet) -> pd.DataFrame:
+    return _chosen(run, sheet, ["clipping_bound"])
+
+
+def _records(run: Run, point: Any) -> pd.DataFrame:
+    """The trials that beat every faster one on the selection split."""
+    trials = run.trials(point).dropna(subset="test_auc").sort_values("train_seconds")
+    score = trials[run.selection]
+    records = trials[score > score.cummax().shift(fill_value=-math.inf)]
+    return records.assign(value=point.value, variant=point.variant, epsilon=point.epsilon)
+
+
+def noise_runtime(run: Run, sheet: Sheet) -> pd.DataFrame:
+    points = run.points("noise_multiplier")
+    rows = pd.concat([_records(run, point) for point in points.itertuples()])
+    values, end = list(points.value.unique()), rows.train_seconds.max() * 1.3
+    colors = dict(zip(values, ordered_colors(len(values)), strict=True))
+    epsilons = sorted(set(points.epsilon))
+    axes = sheet.panels(len(epsilons), share_x=True, share_y=True)
+    for ax, epsilon in zip(axes, epsilons, strict=True):
+        for (value, _), line in rows[rows.epsilon == epsilon].groupby(["value", "variant"]):
+            _draw_steps(ax, line, end, colors[value])
+        ax.set(title=epsilon_name(epsilon), xlabel="Training time (s)")
+    use_log(axes[0], "x")
+    label_left(axes, run.score_name)
+    for value, color in colors.items():
+        sheet.key(f"σ = {value}", {"color": color})
+    sheet.note("The best trial within each training time, per noise multiplier σ.")
+    note_seeds(sheet, rows, "Bands")
+    for epsilon, failed in points[points.test_auc.isna()].groupby("epsilon"):
+        sheet.note(f"No score at {epsilon_name(epsilon)} for σ = {', '.join(failed.value)}.")
+    return rows[["value", "epsilon", "trial", "train_seconds", "test_auc", "test_auc_sd"]]
+
+
+def _draw_steps(ax: Axes, line: pd.DataFrame, end: float, color: Any) -> None:
+    held = pd.concat([line, line.tail(1).assign(train_seconds=end)])
+    seconds = held.train_seconds
+    ax.fill_between(seconds, held.low, held.high, step="post", color=color, alpha=0.12, lw=0)
+    ax.step(seconds, held.test_auc, where="post", color=color)
+
+
+def _sliced_point(run: Run) -> Any:
+    """The best study that shows several trials, and a private one if there is any."""
+    points = run.studies.dropna(subset=["test_auc", "searched"])
+    points = points.assign(private=np.isfinite(points.epsilon))
+    ranked = points.sort_values(["private", run.selection], ascending=False, kind="stable")
+    for point in ranked.itertuples():
+        # This also passes over a private search, which releases its best trial alone.
+        if len(run.trials(point)) > 1:
+            return point
+    raise NothingToDraw("Nothing to draw: no study with a score shows more than one trial.")
+
+
+def _searched(trials: pd.DataFrame, name: str) -> pd.Series:
+    if name.startswith("width_"):
+        column = trials.width.str.split("-").str[int(name.removeprefix("width_")) - 1]
+    else:
+        column = trials[name]
+    numbers = pd.to_numeric(column, errors="coerce")
+    return numbers if numbers.count() == column.count() else column.fillna("none").map(value_name)
+
+
+def search_slices(run: Run, sheet: Sheet) -> pd.DataFrame:
+    point = _sliced_point(run)
+    trials, names = run.trials(point), point.searched.split()
+    rows = trials[["study", "trial", "status", "test_auc"]].assign(
+        best=trials.trial == point.trial, **{name: _searched(trials, name) for name in names}
+    )
+    axes = sheet.panels(len(names), columns=3, height=1.8, share_y=True)
+    order = Normalize(0, rows.trial.max())
+    shades = ScalarMappable(order, sns.color_palette(SEQUENTIAL, as_cmap=True))
+    for ax, name in zip(axes, names, strict=True):
+        _draw_slice(sheet, ax, rows, name, shades)
+    label_left(axes, run.score_name)
+    ticks = MaxNLocator(5, integer=True)
+    sheet.figure.colorbar(shades, ax=axes, label="Trial", ticks=ticks, aspect=30, pad=0.02)
+    sheet.key(f"Best on {run.selection_split}", BEST_TRIAL)
+    value = ", ".join(each for each in (point.value, point.variant) if isinstance(each, str))
+    sheet.note(f"Experiment {point.experiment} at {value}; {epsilon_name(point.epsilon)}.")
+    return rows
+
+
+def _draw_slice(
+    sheet: Sheet, ax: Axes, rows: pd.DataFrame, name: str, shades: ScalarMappable
+) -> None:
+    x, scored = rows[name], rows.test_auc.notna()
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    if not pd.api.types.is_numeric_dtype(x):
+        codes, choices = pd.factorize(x, sort=True)
+        x = pd.Series(codes, rows.index)
+        ax.set_xticks(range(len(choices)), choices)
+        ax.set_xlim(-0.5, len(choices) - 0.5)
+    colors = shades.to_rgba(rows.trial[scored].to_numpy())
+    ax.scatter(x[scored], rows.test_auc[scored], s=11, c=colors, edgecolors=GREY, linewidths=0.2)
+    ax.plot(x[rows.best], rows.test_auc[rows.best], **BEST_TRIAL)
+    foot = ax.get_xaxis_transform()
+    for status, failed in rows[~scored].groupby("status"):
+        look = failure_look(sheet, status) | {"color": GREY}
+        ax.plot(x[failed.index], [EDGE] * len(failed), transform=foot, **look)
+        ax.set_ymargin(EDGE_MARGIN)
+    ax.set_xlabel(setting_name(name))
+    if looks_geometric(x):
+        use_log(ax, "x")

@@ -1,7 +1,6 @@
 """A bucket of selected events -> each stay's observations."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -10,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from mimicdp.data.mimic.resources import Item
+from mimicdp.data.mimic.tally import Tally
 from mimicdp.data.mimic.variables import COMPARED_AS_TEXT, VARIABLES, convert
 from mimicdp.data.reading.query import MISSING, Connection
 from mimicdp.data.windows import MARGIN_HOURS, Summary
-from mimicdp.errors import InputError
 
 _LOAD_STAYS = """
 CREATE TEMP TABLE stays AS
@@ -49,35 +48,26 @@ WITH valid AS MATERIALIZED (
 SELECT stay, variable, hours, number FROM received JOIN winners USING (subject_id, instant)
 ORDER BY stay, variable, instant
 """
-_DECIMAL = re.compile(r"\d+([.,])\d+")
 
 
 def summarise(
     db: Connection, stays: pd.DataFrame, items: dict[int, Item], buckets: Iterable[pa.Table]
 ) -> tuple[Summary, Counter[str]]:
     """Features and series of every cohort stay, and the count of unusable values by variable."""
-    summary = Summary(len(stays), VARIABLES)
-    dropped = Counter(dict.fromkeys(VARIABLES, 0))
-    marks: Counter[str] = Counter()
+    summary, tally = Summary(len(stays), VARIABLES), Tally()
     db.register("cohort", pa.Table.from_pandas(stays.reset_index(names="number")))
     db.execute(_LOAD_STAYS)
     for bucket in buckets:
         db.register("bucket", bucket)
         db.execute(_LOAD_EVENTS)
-        db.register("meanings", _meanings(db.execute(_SPELLINGS).fetchall(), items, dropped, marks))
+        db.register("meanings", _meanings(db.execute(_SPELLINGS).fetchall(), items, tally))
         found = db.sql(_OBSERVATIONS).to_arrow_table()
         summary.add(*(column.to_numpy() for column in found.columns))
-    if marks[","] > marks["."]:
-        raise InputError(
-            "The value column of CHARTEVENTS or LABEVENTS has decimal commas, so a spreadsheet "
-            "has rewritten it. Use the original files."
-        )
-    return summary, dropped
+    tally.check()
+    return summary, tally.dropped
 
 
-def _meanings(
-    spellings: list[tuple], items: dict[int, Item], dropped: Counter[str], marks: Counter[str]
-) -> pa.Table:
+def _meanings(spellings: list[tuple], items: dict[int, Item], tally: Tally) -> pa.Table:
     """Convert each distinct spelling once: there are thousands of them, for millions of events."""
     usable = []
     for item, text, unit, count, timed in spellings:
@@ -85,9 +75,7 @@ def _meanings(
             continue
         variable = items[item].variable
         number = convert(variable, text, unit, items[item].label)
-        if decimal := _DECIMAL.fullmatch(text):
-            marks[decimal[1]] += count
-        dropped[variable] += count if math.isnan(number) else count - timed
+        tally.add(variable, text, seen=count, used=0 if math.isnan(number) else timed)
         if not math.isnan(number):
             usable.append((item, text, unit, variable, number))
     table = pd.DataFrame(usable, columns=["item", "value", "unit", "name", "number"])

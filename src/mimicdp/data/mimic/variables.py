@@ -32,7 +32,7 @@ VARIABLES = (
 COMPARED_AS_TEXT = {EYES, MOTOR, COMA_TOTAL, VERBAL, HEART_RATE, MEAN_PRESSURE, BREATHING}
 
 # Score -> its spellings, CareVue's first and MetaVision's last.
-SPELLINGS = {
+SPELLINGS: dict[str, dict[int, tuple[str, ...]]] = {
     REFILL: {0: ("Normal <3 secs", "Brisk"), 1: ("Abnormal >3 secs", "Delayed")},
     EYES: {
         0: ("None",),

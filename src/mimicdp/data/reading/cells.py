@@ -51,7 +51,7 @@ def read_names(table: Table, cells: pa.Table, name: str) -> np.ndarray:
 
 def read_categories(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text in lower case, and null where missing. "None" is a category like any other."""
-    text = trimmed(column)
+    text = trimmed(pc.utf8_normalize(column, "NFKC"))
     text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, pc.utf8_lower(text))
     return _without_zero_fraction(text)
 

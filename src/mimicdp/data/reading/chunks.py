@@ -23,14 +23,11 @@ logger = logging.getLogger(__name__)
 
 CHUNK_BYTES = 96 << 20
 BLOCK_LENGTH = 1 << 18
-_SPACES_ONLY = re.compile(r"^[ \t\x1a]+$", re.MULTILINE)
+_SPACES_ONLY = re.compile(rb"^[ \t\x1a]+$", re.MULTILINE)
 
 
-def chunks(table: Table, *, tidy: bool, uses_last_column: bool) -> Iterator[tuple[str, int]]:
-    """Yield each chunk's path and the bytes of the file read so far, while the next is prepared.
-
-    `tidy` also empties lines of spaces, which is too slow for the event tables.
-    """
+def chunks(table: Table, *, uses_last_column: bool) -> Iterator[tuple[BinaryIO, int]]:
+    """Yield each chunk and the bytes of the file read so far, while the next is prepared."""
     with (
         open_text(table.path, table.encoding) as (text, stored),
         _nameless_file() as first,
@@ -39,14 +36,25 @@ def chunks(table: Table, *, tidy: bool, uses_last_column: bool) -> Iterator[tupl
     ):
         for _ in range(table.lines_before_rows):
             text.readline()
-        read = partial(_next_block, table, text, tidy, uses_last_column)
+        read = partial(_next_block, table, text, uses_last_column)
         filling = pool.submit(_fill, first, read)
         for chunk, spare in cycle([(first, second), (second, first)]):
             if not filling.result():
                 return
             position = stored.tell()
             filling = pool.submit(_fill, spare, read)
-            yield f"/dev/fd/{chunk.fileno()}", position
+            yield chunk, position
+
+
+def empty_lines_of_spaces(chunk: BinaryIO) -> bool:
+    """Whether there were any. The search is too slow to run on every chunk."""
+    chunk.seek(0)
+    content, found = _SPACES_ONLY.subn(b"", chunk.read())
+    chunk.seek(0)
+    chunk.write(content)
+    chunk.truncate()
+    chunk.seek(0)
+    return bool(found)
 
 
 def _nameless_file() -> BinaryIO:
@@ -73,15 +81,13 @@ def _fill(chunk: BinaryIO, read: Callable[[int], bytes]) -> int:
     return size
 
 
-def _next_block(table: Table, text: TextIO, tidy: bool, warn: bool, length: int) -> bytes:
+def _next_block(table: Table, text: TextIO, warn: bool, length: int) -> bytes:
     start, rest = text.read(length), text.readline(MAX_LINE_LENGTH + 1)
-    refuse_long_line(table.path, start[start.rfind("\n") + 1 :] + rest)
-    block = start + rest
-    if tidy:
-        block = _SPACES_ONLY.sub("", block)
+    block, last_line = start + rest, start[start.rfind("\n") + 1 :] + rest
+    refuse_long_line(table.path, last_line)
     if block and not block.endswith("\n"):
         # A cut in any field but the last changes the number of fields, and is refused.
-        if warn:
+        if warn and last_line.strip(" \t\x1a"):
             logger.warning(
                 "%s has no line end after its last row. If it was cut there, copy it again.",
                 table.path.name,

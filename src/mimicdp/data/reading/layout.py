@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -21,7 +22,9 @@ DELIMITERS = ",;\t|"
 
 def key(name: str) -> str:
     """A column's name without regard to case, padding or the mark between its words."""
-    return re.sub(r"[\s_]+", "_", name.strip().lstrip("\ufeff")).casefold()
+    return re.sub(
+        r"[\s_]+", "_", unicodedata.normalize("NFC", name).strip().lstrip("\ufeff")
+    ).casefold()
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,8 @@ def open_list(path: Path, columns: Sequence[str]) -> Table:
     if not (table := inspect_table(path, columns)).missing(columns):
         return table
     for line in [] if table.delimiter is None else _candidates(path, None):
-        cells = line.columns[: len(columns)]
-        if len(cells) == len(columns) and all(re.fullmatch(r"[\d.]+", cell) for cell in cells):
+        # A line that begins with a number is never passed over as a title.
+        if len(line.columns) >= len(columns) and re.match(r"[\d.]+(e|$)", line.columns[0]):
             names = (*columns, *line.columns[len(columns) :])
             return Table(path, names, line.delimiter, line.lines_before_rows - 1)
     raise InputError(f"{path} must have lines of the form {','.join(columns)}, in numbers.")

@@ -4,16 +4,19 @@ import re
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import BinaryIO
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mimicdp.data.reading.chunks import chunks
+from mimicdp.data.reading.chunks import chunks, empty_lines_of_spaces
 from mimicdp.data.reading.layout import MAX_LINE_LENGTH, Table, key
 from mimicdp.errors import InputError
 
 Connection = duckdb.DuckDBPyConnection
+# SQL that reads a part, the bytes of the file done by its end, and its text if it has one.
+Scans = Generator[tuple[str, int, BinaryIO | None], None, None]
 PARQUET_CELLS_PER_BATCH = 8_000_000
 
 # What pandas read as missing when the benchmark was written. "None" is an eye-opening value.
@@ -101,22 +104,22 @@ def stream(
 ) -> Iterator[pa.Table]:
     """Run `statement` on one part of the file after another.
 
-    It selects from `rows`, whose text columns are given as alias -> name in the file. Long
-    tables pass `report`, which is told how many bytes of the file are done.
+    It selects from `rows`, whose text columns are given as alias -> name in the file.
+    `report` is told how many bytes of the file are done.
     """
     positions = [table.columns.index(key(name)) for name in aliases.values()]
     select = ", ".join(f"c{i}::VARCHAR AS {a}" for i, a in zip(positions, aliases, strict=True))
     filled = f"coalesce({', '.join(aliases)}) IS NOT NULL"
     scans = (
-        _csv_scans(table, positions, not report)
-        if table.delimiter
-        else _parquet_scans(db, table, positions)
+        _csv_scans(table, positions) if table.delimiter else _parquet_scans(db, table, positions)
     )
     lines = table.lines_before_rows
     with closing(scans):
-        for scan, position in scans:
-            rows = f"FROM (SELECT {select} FROM {scan}) WHERE {filled}"
-            part = _run(db, f"WITH rows AS ({rows}) {statement}", table, lines)
+        for scan, position, chunk in scans:
+            sql = f"WITH rows AS (FROM (SELECT {select} FROM {scan}) WHERE {filled}) {statement}"
+            part = _run(db, sql, table, lines)
+            if isinstance(part, InputError) and chunk and empty_lines_of_spaces(chunk):
+                part = _run(db, sql, table, lines)
             if isinstance(part, InputError):
                 raise part
             lines += part.num_rows
@@ -139,7 +142,7 @@ def _run(db: Connection, sql: str, table: Table, lines_before: int) -> pa.Table 
         return _explain(table, error, lines_before)
 
 
-def _csv_scans(table: Table, positions: list[int], tidy: bool) -> Generator[tuple[str, int]]:
+def _csv_scans(table: Table, positions: list[int]) -> Scans:
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(table.columns)))
     options = (
         f"columns = {{{columns}}}, auto_detect = false, header = false, strict_mode = true, "
@@ -147,13 +150,11 @@ def _csv_scans(table: Table, positions: list[int], tidy: bool) -> Generator[tupl
         f"max_line_size = {4 * MAX_LINE_LENGTH}, buffer_size = {8 * MAX_LINE_LENGTH}"
     )
     uses_last_column = len(table.columns) - 1 in positions
-    for path, position in chunks(table, tidy=tidy, uses_last_column=uses_last_column):
-        yield f"read_csv('{path}', {options})", position
+    for chunk, position in chunks(table, uses_last_column=uses_last_column):
+        yield f"read_csv('/dev/fd/{chunk.fileno()}', {options})", position, chunk
 
 
-def _parquet_scans(
-    db: Connection, table: Table, positions: list[int]
-) -> Generator[tuple[str, int]]:
+def _parquet_scans(db: Connection, table: Table, positions: list[int]) -> Scans:
     positions, done = sorted(set(positions)), 0
     try:
         with table.path.open("rb") as stored:
@@ -163,7 +164,7 @@ def _parquet_scans(
                 renamed = batch.select(names).rename_columns([f"c{i}" for i in positions])
                 db.register("batch", pa.table(renamed))
                 done += len(batch)
-                yield "batch", table.path.stat().st_size * done // source.metadata.num_rows
+                yield "batch", table.path.stat().st_size * done // source.metadata.num_rows, None
     except (pa.ArrowException, OSError):
         raise InputError(f"{table.path} is a damaged Parquet file. Copy it again.") from None
 

@@ -39,7 +39,7 @@ def explained(name: object) -> Iterator[None]:
     """Turn a failure to read or unpack the named file into a message without its content."""
     try:
         yield
-    except (EOFError, zlib.error, isal_zlib.error, gzip.BadGzipFile, tarfile.TarError):
+    except (EOFError, zlib.error, isal_zlib.IsalError, gzip.BadGzipFile, tarfile.TarError):
         raise InputError(
             f"{name} is truncated or damaged: it cannot be unpacked. Download or copy it again."
         ) from None

@@ -16,9 +16,10 @@ from mimicdp.data.locations import data_location, find_file, find_table
 from mimicdp.data.mimic import published
 from mimicdp.data.mimic.variables import VARIABLES, parse_episode_cell
 from mimicdp.data.reading import cells
-from mimicdp.data.reading.folders import as_folder, read_record, visible_files
+from mimicdp.data.reading.folders import Record, as_folder, read_records, visible_files
 from mimicdp.data.reading.layout import Table, inspect_table
 from mimicdp.data.reading.query import MISSING, read_text
+from mimicdp.data.reading.text import read_bytes
 from mimicdp.data.windows import Summary
 from mimicdp.errors import InputError
 from mimicdp.progress import progress
@@ -116,9 +117,11 @@ def _summarise(stays: pd.DataFrame, paths: list[Path]) -> tuple[Summary, Counter
     with progress("Episodes", len(stays), "file") as report:
         for start in range(0, len(stays), STAYS_PER_BATCH):
             rows = range(start, min(start + STAYS_PER_BATCH, len(stays)))
-            episodes = [read_record(paths[i], ["Hours", *VARIABLES], descriptions[i]) for i in rows]
-            stay = np.repeat(rows, list(map(len, episodes)))
-            text = pa.concat_tables(episodes)
+            files = (
+                Record.of(descriptions[i], read_bytes(paths[i], descriptions[i])) for i in rows
+            )
+            stay, text = read_records(files, ["Hours", *VARIABLES])
+            stay += start
             hours = cells.map_distinct(text["Hours"], cells.parse_number)
             if len(untimed := stay[np.isnan(hours)]):
                 raise InputError(f"{descriptions[untimed[0]]} has Hours that are not a number.")

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from mimicdp.config.data import DataSettings
 from mimicdp.data.extract import Extract, Funnel, Workspace, stay_table
 from mimicdp.data.locations import data_location, find_file
 from mimicdp.data.mimic.published import MORTALITY_LABEL
 from mimicdp.data.reading import cells
-from mimicdp.data.reading.folders import as_folder, read_record, visible_files
+from mimicdp.data.reading.folders import Record, as_folder, file_contents, read_records
 from mimicdp.data.reading.layout import open_table
 from mimicdp.data.reading.query import read_text
 from mimicdp.data.windows import Summary
@@ -39,7 +38,7 @@ NO_PARAMETER = "(no known parameter)"
 def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     location = data_location(settings)
     folder = as_folder(location, workspace.folder)
-    sets = [_read_set(folder, letter, workspace) for letter in SETS]
+    sets = [_read_set(folder, letter) for letter in SETS]
     stays = pd.concat([outcomes for outcomes, _ in sets], ignore_index=True)
     if stays["stay"].duplicated().any():
         raise InputError(f"{location}: two sets have duplicate RecordIDs. Download them again.")
@@ -47,7 +46,7 @@ def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     funnel.record("ICU stays", len(stays))
     events, dropped = _events([record for _, records in sets for record in records], location)
     summary = Summary(len(stays), VARIABLES)
-    timed = events[events["variable"] >= 0].sort_values(["hours", "value"])
+    timed = events[events["variable"] >= 0].sort_values(["stay", "hours", "value"])
     summary.add(*(timed[column].to_numpy() for column in ("stay", "variable", "hours", "value")))
     descriptors = _descriptors(events, len(stays))
     if not (complete := all(len(outcomes) == STAYS_PER_SET for outcomes, _ in sets)):
@@ -65,9 +64,7 @@ def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     )
 
 
-def _read_set(
-    folder: Path, letter: str, workspace: Workspace
-) -> tuple[pd.DataFrame, list[pa.Table]]:
+def _read_set(folder: Path, letter: str) -> tuple[pd.DataFrame, list[Record]]:
     name, listing = f"set-{letter}", f"Outcomes-{letter}.txt"
     # An archive stays beside the folder unpacked from it, and it is the one with a checksum.
     source = find_file(folder, f"{name}.tar.gz", f"{name}.tar") or find_file(folder, name)
@@ -81,29 +78,25 @@ def _read_set(
     ids = cells.read_names(table, text, "RecordID")
     cells.refuse_repeats(table, "RecordID", ids)
     died = cells.read_flags(table, text, names[1:])[:, 0]
-    files = visible_files(as_folder(source, workspace.folder, name))
+    files = file_contents(source)
     absent = np.array([f"{stay}.txt" not in files for stay in ids])
     cells.refuse_rows(table, "RecordID", absent, f"has no file in {source}, which is incomplete")
     if sum(file.removesuffix(".txt").isdigit() for file in files) > len(ids):
         raise InputError(f"{path} lacks some stays of {source}, and may be truncated.")
     records = [
-        read_record(
-            files[f"{stay}.txt"],
-            ["Time", "Parameter", "Value"],
-            f"In {source}, the file of data row {row} of {listing}",
-        )
+        Record.of(f"In {source}, the file of data row {row} of {listing}", files[f"{stay}.txt"])
         for row, stay in enumerate(ids, 1)
     ]
     return pd.DataFrame({"stay": ids, "split": SETS[letter], "died": died}), records
 
 
-def _events(records: list[pa.Table], location: Path) -> tuple[pd.DataFrame, Counter[str]]:
+def _events(records: list[Record], location: Path) -> tuple[pd.DataFrame, Counter[str]]:
     """The usable rows; `variable` is -1 for a descriptor."""
-    text = pa.concat_tables(records)
+    stay, text = read_records(records, ["Time", "Parameter", "Value"])
     events = pd.DataFrame(
         {
-            "stay": np.repeat(np.arange(len(records)), list(map(len, records))),
-            "name": text["Parameter"].to_pandas(),
+            "stay": stay,
+            "name": text["Parameter"].dictionary_encode().to_pandas(),
             "hours": cells.map_distinct(text["Time"], _hours),
             "value": cells.map_distinct(text["Value"], cells.parse_number),
         }
@@ -114,7 +107,9 @@ def _events(records: list[pa.Table], location: Path) -> tuple[pd.DataFrame, Coun
     known = events["name"].isin(VARIABLES + DESCRIPTORS)
     usable = known & events["value"].notna()
     dropped = Counter(dict.fromkeys([*VARIABLES, *DESCRIPTORS, NO_PARAMETER], 0))
-    dropped.update(events["name"].where(known, NO_PARAMETER)[~usable].value_counts().to_dict())
+    dropped.update(
+        events["name"].astype(str).where(known, NO_PARAMETER)[~usable].value_counts().to_dict()
+    )
     events = events[usable]
     return events.assign(variable=pd.Index(VARIABLES).get_indexer(events["name"])), dropped
 
@@ -125,7 +120,13 @@ def _hours(clock: str) -> float:
 
 
 def _descriptors(events: pd.DataFrame, stays: int) -> pd.DataFrame:
-    table = events[events["variable"] < 0].groupby(["stay", "name"])["value"].max().unstack()
+    table = (
+        events[events["variable"] < 0]
+        .astype({"name": str})
+        .groupby(["stay", "name"])["value"]
+        .max()
+        .unstack()
+    )
     table = table.reindex(index=range(stays), columns=DESCRIPTORS)
     unit = table.pop("ICUType")
     return table.assign(**{f"ICUType={kind}": unit == kind for kind in ICU_TYPES})

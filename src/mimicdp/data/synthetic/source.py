@@ -28,7 +28,7 @@ def extract(settings: DataSettings, workspace: Workspace) -> Extract:
 
 
 def generate(settings: SyntheticSettings, folder: Path) -> None:
-    """Write the raw tables and the resource files: `folder` serves as data_dir and resources_dir."""
+    """Write raw tables and resource files: `folder` serves as data_dir and resources_dir."""
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(settings.seed)
     patients = np.arange(1, settings.patients + 1)

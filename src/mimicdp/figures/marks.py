@@ -15,7 +15,7 @@ from matplotlib.transforms import offset_copy
 
 from mimicdp.figures.names import epsilon_name, value_name, wrap
 from mimicdp.figures.run import Run
-from mimicdp.figures.scales import ValueAxis
+from mimicdp.figures.scales import ROUND_STEPS, RoundLocator, ValueAxis
 from mimicdp.figures.sheet import Sheet
 from mimicdp.figures.style import INK, POINTS_ONLY, Look, other_look
 
@@ -90,7 +90,7 @@ def draw_curves(
             ax.plot(failed[along].map(axis.places), [EDGE] * len(failed), transform=foot, **look)
             ax.set_ymargin(EDGE_MARGIN)
     axis.apply(ax, name)
-    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(6, steps=ROUND_STEPS))
     return axis
 
 
@@ -105,7 +105,7 @@ def name_rows(ax: Axes, names: list[str], text: int = ROW_TEXT) -> None:
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.grid(False, axis="y")
-    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
+    ax.xaxis.set_major_locator(RoundLocator())
     for row in range(1, len(names), 2):
         ax.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
 

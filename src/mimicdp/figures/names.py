@@ -58,6 +58,10 @@ def strategy_name(strategy: str) -> str:
     return "Bayesian (TPE)" if strategy == "bayesian" else words(strategy)
 
 
+def metric_name(labels: list[str]) -> str:
+    return "AUC-ROC" if len(labels) == 1 else "macro AUC-ROC"
+
+
 def number(value: float) -> str:
     return f"{value:.12g}"
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from mimicdp.figures.marks import Series, by_epsilon, draw_dots, name_rows, numbered, rows_height
 from mimicdp.figures.models import in_order
@@ -23,7 +22,9 @@ def _costs(run: Run) -> pd.DataFrame:
     if costs.empty:
         raise NothingToDraw("Nothing to draw: no private study has trained a model.")
     groups = costs.groupby(["bound", "experiment", "epsilon"], sort=False, dropna=False)
-    return groups.cost.agg(studies="size", median="median", low="min", high="max").reset_index()
+    table = groups.cost.agg(studies="size", median="median", low="min", high="max").reset_index()
+    # An experiment's two bounds become neighbours.
+    return table.iloc[np.argsort(pd.factorize(table.experiment)[0], kind="stable")]
 
 
 def tuning_cost(run: Run, sheet: Sheet) -> pd.DataFrame:
@@ -31,7 +32,7 @@ def tuning_cost(run: Run, sheet: Sheet) -> pd.DataFrame:
     named = costs.assign(name=costs.experiment.map(words) + costs.bound.map(BOUNDS))
     rows, names = numbered(named, "name")
     series = by_epsilon(run, rows)
-    (ax,) = sheet.panels(height=rows_height(names, min(len(series), 3), 45), wide=True)
+    (ax,) = sheet.panels(height=rows_height(names, min(len(series), 5), 45), wide=True)
     draw_dots(sheet, ax, series, "median")
     name_rows(ax, names, 45)
     for epsilon in sorted(set(costs.epsilon.dropna())):
@@ -57,14 +58,14 @@ def audit(run: Run, sheet: Sheet) -> pd.DataFrame:
     ax.plot(rows.lower_bound_without_noise, rows.row, **control)
     draw_dots(sheet, ax, series, "lower_bound", dodge=False)
     sheet.key("Claimed ε", {"color": GREY, "alpha": 0.3, "lw": 6, "solid_capstyle": "butt"})
-    sheet.key("Audited lower bound", POINTS_ONLY | {"marker": "o", "color": GREY})
-    sheet.key("The same with the noise removed", control)
+    sheet.key("Lower bound", POINTS_ONLY | {"marker": "o", "color": GREY})
+    sheet.key("Bound without noise", control)
     name_rows(ax, names)
     ax.set_xlabel("ε")
     ax.set_xlim(left=-0.025 * ax.get_xlim()[1])
     sheet.note(
         f"Bounds hold at 95% confidence, from one training with {table.canaries.max():,} canaries. "
-        "No bound can rise above what the noiseless control reaches."
+        "The noiseless control shows how much this audit can detect."
     )
     return table[["epsilon", "lower_bound", "lower_bound_without_noise", "canaries"]]
 
@@ -87,8 +88,7 @@ def membership(run: Run, sheet: Sheet) -> pd.DataFrame:
         name_rows(ax, names, text=32)
         ax.set(title=f"At {100 * rate:g}% false positives", xlim=(-0.04 * end, 1.06 * end))
         ax.set_xlabel("True-positive rate")
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     sheet.key("Chance", GUIDE)
     sheet.key("Most that ε allows, where within the panel", LIMIT)
     sheet.note(

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from mimicdp.figures.marks import Series, draw_dots, name_rows, numbered, rows_height
 from mimicdp.figures.names import setting_name, strategy_name
 from mimicdp.figures.run import NothingToDraw, Run
-from mimicdp.figures.scales import LOG_RATIO, looks_geometric, use_log
+from mimicdp.figures.scales import LOG_RATIO, ROUND_STEPS, looks_geometric, use_log
 from mimicdp.figures.scores import label_left
 from mimicdp.figures.sheet import Sheet
 from mimicdp.figures.style import ALERT, GREY, INK, POINTS_ONLY, RING, other_look
@@ -37,7 +37,7 @@ def search_progress(run: Run, sheet: Sheet) -> pd.DataFrame:
         left.plot(line.trials, line.best_reward, **look)
         sheet.key(each.label, each.look)
     left.set(xlabel="Trials", ylabel="Best reward so far")
-    left.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    left.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=ROUND_STEPS))
     final = run.table("search").rename(columns=lambda name: name.removeprefix("best_reward_"))
     placed, names = numbered(final, "strategy")
     draw_dots(sheet, right, _strategies(placed), "best_reward", dodge=False)
@@ -69,7 +69,7 @@ def search_time(run: Run, sheet: Sheet) -> pd.DataFrame:
     rows = rows.assign(reached=rows.trials_to_grid.notna())
     names = []
     for name, reached in rows.groupby("strategy", sort=False).reached:
-        count = f"{reached.sum()} of {len(reached)} reached" if reached.any() else "never reached"
+        count = f"{reached.sum()} of {len(reached)}" if reached.any() else "never"
         names.append(f"{strategy_name(name)}: {count}")
     axes = sheet.panels(2, height=rows_height(names, 4), share_y=True)
     for ax, cost in zip(axes, ("seconds", "trials"), strict=True):
@@ -79,7 +79,7 @@ def search_time(run: Run, sheet: Sheet) -> pd.DataFrame:
             sheet.key("Ended here without reaching it", GAVE_UP | {"color": INK})
         unit = "Training seconds" if cost == "seconds" else "Trials"
         _from_zero(ax, names, f"{unit} to reach the grid's best")
-    sheet.note("One mark per repeat.")
+    sheet.note("One mark per repeat. Beside each strategy: how many of its repeats got there.")
     costs = ["seconds_to_grid", "trials_to_grid", "seconds", "trials"]
     return rows[["strategy", "repeat", "reached", *costs]]
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from mimicdp.evaluation.formats import read_csv
+from mimicdp.figures.names import metric_name
 from mimicdp.figures.style import Look, epsilon_look
 from mimicdp.files import read_json
 
@@ -43,7 +44,7 @@ class Run:
 
     @property
     def metric(self) -> str:
-        return "AUC-ROC" if len(self.labels) == 1 else "macro AUC-ROC"
+        return metric_name(self.labels)
 
     @property
     def score_name(self) -> str:
@@ -83,7 +84,12 @@ class Run:
         if rows.test_auc.isna().all():
             reasons = " or ".join(sorted(set(rows.status)))
             raise NothingToDraw(f"Nothing to draw: every point of {source} is {reasons}.")
-        return rows.assign(variant=rows.variant.fillna(""))
+        return rows.assign(variant=rows.variant.astype(object).fillna(""))
+
+    def best_variants(self, *experiments: str) -> pd.DataFrame:
+        """`points`, with one row for each value and epsilon."""
+        rows = self.points(*experiments).sort_values(self.selection, ascending=False, kind="stable")
+        return rows.drop_duplicates(["experiment", "value", "epsilon"]).sort_index()
 
     def best(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The best row, or no row if none has a score."""

@@ -1,18 +1,26 @@
 """Where an experiment's values sit on an axis, and which of them get a label."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FixedLocator, FuncFormatter, Locator, LogLocator, NullFormatter
+from matplotlib.ticker import (
+    FixedLocator,
+    FuncFormatter,
+    Locator,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+)
 
 from mimicdp.figures.names import value_name, wrap
 
 LOG_RATIO = 20  # values that span this factor get a log axis
 WORD_GAP = 0.16  # between the last number and a word such as `full`, in widths of the numbers
+ROUND_STEPS = (1, 2, 5, 10)
 CHARACTER_WIDTH = 0.64  # of a digit, in font sizes
 
 
@@ -80,6 +88,16 @@ class RoomyLocator(Locator):
             if all(abs(place - other) >= reach + theirs for other, theirs in kept.items()):
                 kept[place] = reach
         return sorted(kept)
+
+
+class RoundLocator(MaxNLocator):
+    """Fewer ticks than matplotlib's own choice, which is too tight for labels such as 0.7825."""
+
+    def __call__(self) -> Sequence[float]:
+        assert isinstance(self.axis, Axis)
+        bins = min(max(self.axis.get_tick_space() * 3 // 4, 3), 8)
+        self.set_params(nbins=bins, steps=ROUND_STEPS, min_n_ticks=2)
+        return super().__call__()
 
 
 def use_log(ax: Axes, which: str) -> None:

@@ -41,7 +41,8 @@ def score_by_value(run: Run, sheet: Sheet, experiment: str) -> pd.DataFrame:
     rows, values = numbered(run.points(experiment), "value")
     panels, axis = _panels_of(run, rows), ValueAxis(values)
     name, names = factor_name(run, experiment), [value_name(value) for value in values]
-    if len(axis.numbers) > 1 and len(axis.words) <= 1 and "layer" not in axis.words:
+    as_curves = len(axis.numbers) > 1 and len(axis.words) <= 1
+    if as_curves:
         axes = sheet.panels(len(panels), columns=3, share_y=True)
         for ax, series in zip(axes, panels.values(), strict=True):
             draw_curves(sheet, ax, series, name)
@@ -54,7 +55,7 @@ def score_by_value(run: Run, sheet: Sheet, experiment: str) -> pd.DataFrame:
             name_rows(ax, names)
             ax.set_xlabel(run.score_name)
     for ax, variant in zip(axes, panels, strict=True):
-        heading = value_name(variant) or ("" if ax.get_xlabel() != run.score_name else name)
+        heading = value_name(variant) or ("" if as_curves else name)
         ax.set_title(wrap(heading, 30))
     return scores_drawn(sheet, rows)
 
@@ -162,14 +163,13 @@ def activation(run: Run, sheet: Sheet) -> pd.DataFrame:
 
 
 def _side_by_side(run: Run, sheet: Sheet, experiments: list[str]) -> pd.DataFrame:
-    rows = run.points(*experiments)
+    rows = run.best_variants(*experiments)
     present = [name for name in experiments if name in set(rows.experiment)]
     axes = sheet.panels(len(present), height=2.4, share_y=True)
     for each in by_epsilon(run, rows):
         sheet.key(each.label, each.look)
     for ax, name in zip(axes, present, strict=True):
-        variants = rows[rows.experiment == name].groupby("variant")
-        series = [each for _, group in variants for each in by_epsilon(run, group)]
+        series = by_epsilon(run, rows[rows.experiment == name])
         title = "Width with layer norm" if name == "layer_norm" else factor_name(run, name)
         draw_curves(sheet, ax, series, title)
     label_left(axes, run.score_name)

@@ -15,8 +15,8 @@ USUAL_EPSILONS = (1, 2, 4, 9)
 _EPSILON_COLORS = "#0072b2 #e69f00 #009e73 #cc79a7 #d55e00 #56b4e9 #5d3a9b #8c6d1f #999999"
 _EPSILON_MARKERS = "os^Dv<>ph8"
 # Series that are not epsilons take Paul Tol's colours, so that none is mistaken for one.
-_OTHER_COLORS = "#332288 #44aa99 #aa4499 #999933 #882255 #6699cc #117733"
-_OTHER_MARKERS = "PXhdp*Hv"
+_OTHER_COLORS = "#332288 #44aa99 #aa4499 #999933 #88ccee #882255 #117733"
+_OTHER_MARKERS = "dXv<ph>H"
 
 NON_PRIVATE: Look = {"color": INK, "marker": "P"}
 UNKNOWN_PRIVACY: Look = {"color": GREY, "marker": "d"}
@@ -68,6 +68,7 @@ def theme(font_size: float) -> dict[str, Any]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.grid": True,
+        "axes.labelpad": 3,
         "axes.titlelocation": "left",
         "axes.formatter.useoffset": False,
         "grid.color": "#e8e8e8",

@@ -12,6 +12,9 @@ from mimicdp.figures.style import GREY, GUIDE, INK, other_look
 
 SIGMOID = ["sigmoid_scale", "sigmoid_temperature", "sigmoid_offset"]
 KNOWN_SIGMOIDS = {"Tanh": (2.0, 2.0, 1.0), "Logistic": (1.0, 1.0, 0.0)}
+# The colours that the `activation` figure gives to the config's three activations.
+RELU, TANH, TEMPERED = ({"color": other_look(index)["color"]} for index in range(3))
+SHAPE_LOOKS = (RELU, TANH | {"ls": "--"}, {"color": GREY, "ls": ":"}, TEMPERED | {"lw": 2})
 NOT_PRIVATE = "Gradient norms are not covered by the privacy guarantee."
 
 
@@ -29,9 +32,7 @@ def activation_shapes(run: Run, sheet: Sheet) -> pd.DataFrame:
         # The logistic function by way of tanh, which cannot overflow.
         curves[label] = scale * (1 + np.tanh(temperature * x / 2)) / 2 - offset
     (ax,) = sheet.panels()
-    for index, (label, y) in enumerate(curves.items()):
-        look = {"color": other_look(index)["color"], "linestyle": ("-", "--", ":", "-")[index]}
-        look["linewidth"] = 2 if label.startswith("Best") else 1.2
+    for (label, y), look in zip(curves.items(), SHAPE_LOOKS, strict=False):
         sns.lineplot(x=x, y=y, estimator=None, ax=ax, **look)
         sheet.key(label, look)
     ax.set(xlabel="Input x", ylabel="Activation", xlim=(x[0], x[-1]))
@@ -61,10 +62,8 @@ def gradient_traces(run: Run, sheet: Sheet) -> pd.DataFrame:
     rows = run.required("gradient_traces", "gradient_norms")
     (ax,) = sheet.panels()
     dashes = {True: "-", False: "--"}
-    # Tanh holds the second look in the `activation` figure, whose colours these repeat.
-    colors = {"relu": other_look(0)["color"], "tempered_sigmoid": other_look(2)["color"]}
     for (activation, private), line in rows.groupby(["activation", "private"]):
-        look = {"color": colors.get(activation, GREY)}
+        look = RELU if activation == "relu" else TEMPERED
         sns.lineplot(line, x="step", y="norm", estimator=None, ax=ax, ls=dashes[private], **look)
         sheet.key(value_name(activation), look)
     for private, name in ((True, "Private"), (False, "Non-private")):

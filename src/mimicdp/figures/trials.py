@@ -21,7 +21,7 @@ from mimicdp.figures.marks import (
 )
 from mimicdp.figures.names import epsilon_name, setting_name, value_name
 from mimicdp.figures.run import NothingToDraw, Run
-from mimicdp.figures.scales import looks_geometric, use_log
+from mimicdp.figures.scales import RoundLocator, looks_geometric, use_log
 from mimicdp.figures.scores import POINT, factor_name, label_left
 from mimicdp.figures.sheet import Sheet
 from mimicdp.figures.style import ALERT, GREY, RING, SEQUENTIAL, ordered_colors
@@ -30,7 +30,7 @@ BEST_TRIAL = RING | {"color": ALERT}
 
 
 def _chosen(run: Run, sheet: Sheet, settings: list[str]) -> pd.DataFrame:
-    rows = run.points("noise_multiplier")[[*POINT, *settings]]
+    rows = run.best_variants("noise_multiplier")[[*POINT, *settings]]
     rows = rows.assign(**{name: rows[name].where(rows.status == "trained") for name in settings})
     for ax, name in zip(sheet.panels(len(settings)), settings, strict=True):
         series = by_epsilon(run, rows)
@@ -53,18 +53,18 @@ def _records(run: Run, point: Any) -> pd.DataFrame:
     trials = run.trials(point).dropna(subset="test_auc").sort_values("train_seconds")
     score = trials[run.selection]
     records = trials[score > score.cummax().shift(fill_value=-math.inf)]
-    return records.assign(value=point.value, variant=point.variant, epsilon=point.epsilon)
+    return records.assign(value=point.value, epsilon=point.epsilon)
 
 
 def noise_runtime(run: Run, sheet: Sheet) -> pd.DataFrame:
-    points = run.points("noise_multiplier")
+    points = run.best_variants("noise_multiplier")
     rows = pd.concat([_records(run, point) for point in points.itertuples()])
     values, end = list(points.value.unique()), rows.train_seconds.max() * 1.3
     colors = dict(zip(values, ordered_colors(len(values)), strict=True))
     epsilons = sorted(set(points.epsilon))
     axes = sheet.panels(len(epsilons), share_x=True, share_y=True)
     for ax, epsilon in zip(axes, epsilons, strict=True):
-        for (value, _), line in rows[rows.epsilon == epsilon].groupby(["value", "variant"]):
+        for value, line in rows[rows.epsilon == epsilon].groupby("value"):
             _draw_steps(ax, line, end, colors[value])
         ax.set(title=epsilon_name(epsilon), xlabel="Training time (s)")
     use_log(axes[0], "x")
@@ -130,7 +130,7 @@ def _draw_slice(
     sheet: Sheet, ax: Axes, rows: pd.DataFrame, name: str, shades: ScalarMappable
 ) -> None:
     x, scored = rows[name], rows.test_auc.notna()
-    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(RoundLocator())
     if not pd.api.types.is_numeric_dtype(x):
         codes, choices = pd.factorize(x, sort=True)
         x = pd.Series(codes, rows.index)

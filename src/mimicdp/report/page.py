@@ -10,7 +10,7 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mimicdp.evaluation.formats import cell_text, read_csv
-from mimicdp.figures.names import words
+from mimicdp.figures.names import metric_name, words
 from mimicdp.files import read_json, write_text
 from mimicdp.report.captions import FIGURES, TABLES, Caption, best_by
 
@@ -57,7 +57,7 @@ def _figure_groups(
 ) -> dict[str, list[dict[str, Any]]]:
     known = {name for captions in FIGURES.values() for name in captions}
     own = {name: Caption(words(name), best_by("value")) for name in names if name not in known}
-    score = "AUC-ROC" if len(run["data"]["labels"]) == 1 else "macro AUC-ROC"
+    score = metric_name(run["data"]["labels"])
     groups = {
         title: [
             _figure(folder, name, caption._replace(text=caption.text.format(score=score)), dpi)

@@ -81,8 +81,8 @@ def test_a_study_resumed_at_every_trial_equals_one_run_through(sampler, tmp_path
     assert len({json.dumps(outcome.drawn) for outcome in whole}) > count * 0.7
 
 
-def test_the_private_search_runs_a_poisson_number_of_candidates_that_ignore_the_scores():
+def test_the_private_search_runs_a_geometric_number_of_candidates_that_ignore_the_scores():
     counts = [trial_count(study("private_random", search_seed=seed), 20) for seed in range(2000)]
-    assert (np.mean(counts), np.var(counts)) == pytest.approx((20, 20), rel=0.08)
+    assert (np.mean(counts), np.var(counts)) == pytest.approx(stats.geom.stats(1 / 20), rel=0.12)
     one, other = (first_trials(study("private_random"), each, 30) for each in (bowl, branin))
     assert [trial.params for trial in one] == [trial.params for trial in other]

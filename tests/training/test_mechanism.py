@@ -1,4 +1,4 @@
-"""What the accountant assumes of the loop: Poisson samples and Gaussian noise of the stated size."""
+"""What the accountant assumes of the loop: Poisson samples, and noise of the stated size."""
 
 import itertools
 

@@ -21,7 +21,7 @@ def describe(error: ValidationError) -> str:
         if problem["type"] == "too_short" and len(error.errors()) > 1:
             continue  # only a consequence of an item being refused
         if problem["type"] == "extra_forbidden":
-            cause = unknown("key", problem["loc"][-1], set(_keys(Section)) - {problem["loc"][-1]})
+            cause = unknown("key", problem["loc"][-1], _likely_keys(error, problem["loc"]))
         elif problem["type"] in ("value_error", "missing"):
             cause = problem["msg"].removeprefix("Value error, ")
         else:
@@ -30,7 +30,12 @@ def describe(error: ValidationError) -> str:
     return "\n  ".join(lines)
 
 
-def _keys(section: type[Section]) -> Iterator[str]:
-    yield from section.model_fields
+def _sections(section: type[Section]) -> Iterator[type[Section]]:
     for subclass in section.__subclasses__():
-        yield from _keys(subclass)
+        yield from (subclass, *_sections(subclass))
+
+
+def _likely_keys(error: ValidationError, location: tuple) -> set[str]:
+    """The keys of the section that was validated or, deeper down, of any section."""
+    sections = (s for s in _sections(Section) if len(location) > 1 or s.__name__ == error.title)
+    return {key for section in sections for key in section.model_fields} - {location[-1]}

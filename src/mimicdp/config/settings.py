@@ -132,7 +132,11 @@ class Experiment(Section):
         values = [parse_setting(self.factor, value) for value in self.values]
         if any(isinstance(value, Range | Choices) for value in values):
             raise ValueError(f"the values of the factor {self.factor} cannot be searched")
-        return {label(value): {self.factor: value} for value in values}
+        # One group is spelt `layer` in a study, but stays a number beside other group counts.
+        labels = [
+            label(1 if raw in (1, "1") else v) for raw, v in zip(self.values, values, strict=True)
+        ]
+        return {name: {self.factor: value} for name, value in zip(labels, values, strict=True)}
 
     def variant_levels(self) -> dict[str, dict[str, Any]]:
         return _bundles(self.variants, "each of the variants") or {"": {}}

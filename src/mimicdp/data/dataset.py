@@ -97,7 +97,10 @@ def read_parquet(path: Path) -> Any:
 def numbers(table: Any, names: list[str]) -> np.ndarray:
     matrix = np.empty((len(table), len(names)), np.float32, order="F")
     for index, name in enumerate(names):
-        matrix[:, index] = table[name].to_numpy()
+        # to_numpy would import pandas, which is a sixth of a job's start-up.
+        batches = table.select([name]).to_batches()
+        parts = [batch.to_tensor(null_to_nan=True).to_numpy() for batch in batches]
+        matrix[:, index] = np.concatenate(parts)[:, 0]
     return matrix
 
 

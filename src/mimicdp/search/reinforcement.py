@@ -26,7 +26,7 @@ def exploiting_share(episode: int) -> float:
 
 
 class ReinforcementSampler(RandomSampler):
-    """Some trials of an episode mutate the model's best points. The rest, and choices, are random."""
+    """Some of an episode's trials mutate the model's best points; the rest are random."""
 
     def __init__(
         self, space: dict[str, BaseDistribution], episode: int, model_seed: int, seed: int

@@ -13,6 +13,7 @@ from optuna.distributions import (
     IntDistribution,
 )
 
+from mimicdp.config.identity import digest
 from mimicdp.config.space import Choices, Dimension, is_whole
 from mimicdp.config.study import Study
 
@@ -24,6 +25,20 @@ class _Evolutionary(samplers.NSGAIISampler):
         # Optuna orders fresh and cached parents differently, which a resumed study would notice.
         parents = super().get_parent_population(study, generation)
         return sorted(parents, key=lambda trial: trial.number)
+
+
+class _StartUp(samplers.RandomSampler):
+    """Seeds each setting on its own, so that studies with different spaces start alike."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed)
+        self.seed = seed
+
+    def sample_independent(
+        self, study: Any, trial: Any, param_name: str, param_distribution: BaseDistribution
+    ) -> Any:
+        sampler = samplers.RandomSampler(int(digest([self.seed, param_name], 8), 16))
+        return sampler.sample_independent(study, trial, param_name, param_distribution)
 
 
 def distribution(name: str, dimension: Dimension) -> BaseDistribution:
@@ -64,6 +79,8 @@ def to_unit(axis: Any, value: float) -> float:
 
 def make_sampler(study: Study, number: int) -> samplers.BaseSampler:
     seed = int(np.random.default_rng([study.search_seed, number]).integers(2**32))
+    if study.sampler == "tpe" and number < study.generation and not study.reward:
+        return _StartUp(seed)
     if study.sampler == "tpe":
         return samplers.TPESampler(
             seed=seed, n_startup_trials=study.generation, multivariate=True, constant_liar=False
@@ -95,7 +112,7 @@ def _grid(study: Study) -> samplers.GridSampler:
 
 
 def trial_count(study: Study, trials: int) -> int:
-    """How many trials to run. For the private search it is a Poisson number, kept secret."""
+    """How many trials to run. For the private search it is a geometric number, kept secret."""
     if not study.releases_best_only:
         return trials
-    return int(np.random.default_rng([study.search_seed, trials, 1]).poisson(trials))
+    return int(np.random.default_rng([study.search_seed, trials, 1]).geometric(1 / trials))

@@ -1,5 +1,6 @@
 """The default engine for MLPs: all seeds in the same products, and no per-stay gradients."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from mimicdp.training.fused_layers import Activation, BatchNorm, GroupNorm, Line
 from mimicdp.training.sampling import Batch
 
 # Large samples pass in slices of this many values per layer: in cache on a CPU, and bounded.
-SLICE_VALUES = {"cpu": 2**21, "other": 2**27}
+SLICE_VALUES = {"cpu": 1_250_000, "other": 2**27}
 NORM_MARGIN = 1e-6  # as in Opacus, so that rounding never lifts a clipped norm above the bound
 
 
@@ -21,8 +22,19 @@ class FusedEngine:
         self, models: Sequence[nn.Module], data: Examples, settings: Hyperparameters, divisor: float
     ) -> None:
         self.settings, self.divisor, self.models = settings, divisor, models
-        self.x, self.x_squares = data.limited(settings.feature_limit)
-        self.y, self.multiclass = data.y, data.shape.multiclass
+        self.x, x_squares = data.limited(settings.feature_limit)
+        # Side by side, a stay's labels and its input's squared norm take one gather.
+        self.targets, self.target_sizes = (
+            torch.column_stack([data.y, x_squares]),
+            [data.y.shape[1], 1],
+        )
+        self.multiclass = data.shape.multiclass
+        # Python numbers would be converted anew in every step.
+        self.label_share = self.x.new_tensor(1 if self.multiclass else 1 / data.y.shape[1])
+        self.norm_margin, self.one = (
+            self.x.new_tensor(NORM_MARGIN),
+            self.x.new_ones((), dtype=torch.float32),
+        )
         flat = [nn.utils.parameters_to_vector(model.parameters()).detach() for model in models]
         self.weights = torch.stack(flat).to(self.x)
         self.total, self.first_moment, self.second_moment = self.x.new_zeros(3, *self.weights.shape)
@@ -59,53 +71,48 @@ class FusedEngine:
         return norms
 
     def accumulate(self, batch: Batch, bound: Tensor | None) -> Tensor:
-        width = batch.mask.shape[1]
-        if self.mixes_stays:
-            # Batch statistics need the whole sample, and at least two stays.
-            mask = batch.mask * (batch.mask.sum(1, keepdim=True) > 1)
-            return self._pass(Batch(batch.rows, mask), slice(0, width), bound)
-        if width <= self.slice:
-            return self._pass(batch, slice(0, width), bound)
-        size = -(-width // -(-width // self.slice))
-        parts = [slice(start, start + size) for start in range(0, width, size)]
-        return torch.cat([self._pass(batch, part, bound) for part in parts], dim=1)
+        rows, mask = batch.rows, batch.mask.to(self.x.dtype)
+        width = mask.shape[1]
+        if self.mixes_stays:  # batch statistics need the whole sample, and at least two stays
+            mask = mask * (mask.sum(1, keepdim=True) > 1)
+        elif width > self.slice:
+            size = math.ceil(width / math.ceil(width / self.slice))
+            parts = [slice(start, start + size) for start in range(0, width, size)]
+            norms = [
+                self._pass(part if rows is None else rows[:, part], mask[:, part], bound)
+                for part in parts
+            ]
+            return torch.cat(norms, dim=1)
+        return self._pass(slice(None) if rows is None else rows, mask, bound)
 
-    def _gather(self, rows: Tensor | None, part: slice) -> tuple[Tensor, Tensor, Tensor]:
-        if rows is None:
-            return (
-                self.x[part].expand(len(self.weights), -1, -1),
-                self.x_squares[part],
-                self.y[part],
-            )
-        flat = rows[:, part].reshape(-1)
-        if len(flat) > len(self.gathered):
-            self.gathered = self.x.new_empty(len(flat) * 5 // 4, self.x.shape[1])
-        x = torch.index_select(self.x, 0, flat, out=self.gathered[: flat.shape[0]])
-        seeds = rows.shape[0]
-        return (
-            x.view(seeds, -1, x.shape[1]),
-            self.x_squares.index_select(0, flat).view(seeds, -1),
-            self.y.index_select(0, flat).view(seeds, -1, self.y.shape[1]),
-        )
+    def _gather(self, rows: Tensor | slice) -> tuple[Tensor, Tensor]:
+        seeds = self.weights.shape[0]
+        if isinstance(rows, slice):
+            return self.x[rows].expand(seeds, -1, -1), self.targets[rows].expand(seeds, -1, -1)
+        flat, count = rows.reshape(-1), rows.numel()
+        if count > self.gathered.shape[0]:
+            self.gathered = self.x.new_empty(count * 5 // 4, self.x.shape[1])
+        x = torch.index_select(self.x, 0, flat, out=self.gathered[:count])
+        return x.view(*rows.shape, -1), self.targets.index_select(0, flat).view(*rows.shape, -1)
 
-    def _pass(self, batch: Batch, part: slice, bound: Tensor | None) -> Tensor:
-        x, x_squares, y = self._gather(batch.rows, part)
-        a, mask = x.mT, batch.mask[:, part].to(x.dtype)
+    def _pass(self, rows: Tensor | slice, mask: Tensor, bound: Tensor | None) -> Tensor:
+        x, targets = self._gather(rows)
+        a, (y, x_squares) = x.mT, targets.mT.split_with_sizes(self.target_sizes, 1)
         for layer in self.layers:
             a = layer.forward(a, mask)
-        d = (a.softmax(1) if self.multiclass else a.sigmoid_()).sub_(y.mT)
-        d.mul_(mask.unsqueeze(1) if self.multiclass else mask.unsqueeze(1) / d.shape[1])
+        d = (a.softmax(1) if self.multiclass else a.sigmoid_()).sub_(y).mul_(self.label_share)
         for layer in self.layers[:0:-1]:
             d = layer.backward(d)
         self.layers[0].d = d
         if bound is None:
             norms = factors = mask
         else:
-            squares = self.layers[0].squared_norms(x_squares)
+            squares = self.layers[0].squared_norms(x_squares.squeeze(1))
             for layer in self.trainable[1:]:
                 squares.add_(layer.squared_norms())
             norms = squares.sqrt_()
-            factors = (bound / (norms + NORM_MARGIN)).clamp_(max=1)
+            # A mask of 1 caps the factor at 1, and a mask of 0 removes the padding.
+            factors = torch.minimum(bound / (norms + self.norm_margin), mask)
         factors = factors.unsqueeze(1)
         for layer in self.trainable:
             layer.accumulate(factors)
@@ -124,7 +131,7 @@ class FusedEngine:
             [self.first_moment],
             [self.second_moment],
             [],
-            [self.count.add_(1)],
+            [self.count.add_(self.one)],
             lr=rate,
             beta1=0.9,
             beta2=0.999,

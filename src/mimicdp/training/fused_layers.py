@@ -45,9 +45,8 @@ class Linear:
         )
 
     def accumulate(self, factors: Tensor) -> None:
-        self.d.mul_(factors)
-        self.weight.total.baddbmm_(self.d, self.a.mT)
-        self.bias.total.add_(self.d.sum(2, keepdim=True))
+        self.bias.total.baddbmm_(self.d, factors.mT)
+        self.weight.total.baddbmm_(self.d.mul_(factors), self.a.mT)
 
 
 class GroupNorm:

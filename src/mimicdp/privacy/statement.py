@@ -17,6 +17,7 @@ NOT_COVERED = (
     "The validation and test splits, and every score computed on them.",
     "Gradient norms, cohort counts and the membership test.",
     "The size of the data, which sets the sample rate.",
+    "The time a training takes, which decides its steps under a time limit.",
     "Seeded noise. Anyone who knows the seed can subtract it: it is for reproducible research, "
     "not for releasing a model.",
 )

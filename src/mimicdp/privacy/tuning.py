@@ -6,9 +6,9 @@ from mimicdp.privacy.accounting import ORDERS, Mechanism
 
 
 def repeat_and_select_epsilon(candidate: Mechanism, mean_trials: int, delta: float) -> float:
-    """Theorem 6 of Papernot and Steinke (2022).
+    """Theorem 2 of Papernot and Steinke (2022).
 
-    It holds only for a Poisson number of candidates, drawn without regard to earlier scores,
+    It holds only for a geometric number of candidates, drawn without regard to earlier scores,
     each of them this mechanism, of which the best alone is released.
     """
     import dp_accounting as dp
@@ -16,7 +16,7 @@ def repeat_and_select_epsilon(candidate: Mechanism, mean_trials: int, delta: flo
     rate, noise, steps = candidate
     step = dp.PoissonSampledDpEvent(rate, dp.GaussianDpEvent(noise))
     training = dp.SelfComposedDpEvent(step, steps)
-    search = dp.dp_event.RepeatAndSelectDpEvent(training, mean_trials, shape=float("inf"))
+    search = dp.dp_event.RepeatAndSelectDpEvent(training, mean_trials, shape=1)
     return float(dp.rdp.RdpAccountant(_usable(ORDERS)).compose(search).get_epsilon(delta))
 
 

@@ -1,0 +1,106 @@
+"""The models that are compared, and their predictions."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+
+from mimicdp.config.expansion import Point
+from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.data.dataset import Dataset, load_dataset
+from mimicdp.data.predictions import read_predictions
+from mimicdp.errors import InputError
+from mimicdp.evaluation.results import Results
+from mimicdp.search.outcome import Outcome
+from mimicdp.search.store import Store, load_arrays
+from mimicdp.training.examples import Splits, load_splits
+from mimicdp.training.prediction import Prediction, from_arrays, predict
+
+NORMALIZATIONS = {"none": "", "layer": "_layer_norm", "batch": "_batch_norm"}
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    family: str
+    epsilon: float
+    scores: list[np.ndarray]  # test predictions, per seed
+    point: Point | None = None
+
+
+def family(settings: dict[str, Any]) -> str:
+    """Studies of one family compete on the selection split for one place in the comparison."""
+    if settings["model"] != "mlp":
+        return settings["model"]
+    beyond_thesis = (
+        settings["feature_limit"],
+        settings["averaging"],
+        settings["accountant"] == "prv",
+        settings["clipping"] == "adaptive",
+        settings["noise_multiplier"] == "calibrated",
+    )
+    if any(beyond_thesis):
+        return "mlp_extended"
+    return "mlp" + NORMALIZATIONS.get(settings["normalization"], "_group_norm")
+
+
+@dataclass
+class Predictor:
+    results: Results
+    _splits: dict[bool, Splits] = field(default_factory=dict)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return load_dataset(self.results.folder / "data").for_unit(
+            self.results.settings.privacy_unit
+        )
+
+    def predictions(self, point: Point, split: str = "test") -> list[Prediction]:
+        """Those of the point's best trial, one per seed."""
+        best = self.results.best(point)
+        if best is None:
+            return []
+        settings, folder = Hyperparameters(**best.settings), self.results.folder
+        series = settings.model == "lstm"
+        if series not in self._splits:
+            cpu = torch.device("cpu")
+            self._splits[series] = load_splits(self.dataset, folder / "data", settings.model, cpu)
+        data = getattr(self._splits[series], split)
+        arrays = load_arrays(Store(folder, point.study.id).model_path(best.number))
+        return [predict(model, data) for model in from_arrays(arrays, settings, data.shape)]
+
+    @cached_property
+    def models(self) -> list[Model]:
+        ours = [*self._logistic_regression(), *self._champions()]
+        return [*ours, *self._users({model.name.lower() for model in ours})]
+
+    def _logistic_regression(self) -> Iterator[Model]:
+        scores = self.results.analysis_tables.get("logistic_predictions")
+        if scores is not None:
+            yield Model("logistic_regression", "logistic_regression", math.inf, [scores.to_numpy()])
+
+    def _champions(self) -> Iterator[Model]:
+        champions: dict[tuple[float, str], tuple[Point, Outcome]] = {}
+        for point in sorted(self.results.experiment_points, key=lambda point: point.study.id):
+            if best := self.results.best(point):
+                key = (point.study.epsilon or math.inf, family(best.settings))
+                if key not in champions or best.score > champions[key][1].score:
+                    champions[key] = point, best
+        for (epsilon, name), (point, _) in sorted(champions.items(), key=lambda item: item[0]):
+            suffix = "non_private" if epsilon == math.inf else f"eps{epsilon:.12g}"
+            scores = [each.probabilities for each in self.predictions(point)]
+            yield Model(f"{name}_{suffix}", name, epsilon, scores, point)
+
+    def _users(self, taken: set[str]) -> Iterator[Model]:
+        stays = list(self.dataset.stays[self.dataset.rows("test")])
+        for name, path in self.results.settings.predictions.items():
+            if name.lower() in taken:
+                raise InputError(f"predictions.{name}: one of our models has this name; rename it.")
+            # A file does not say how private its model is, so no epsilon is shown for it.
+            yield Model(
+                name, "user", math.nan, [read_predictions(path, stays, self.dataset.y("test"))]
+            )

@@ -1,0 +1,99 @@
+"""Tables that need predictions: AUC with intervals, the membership test, the recipes."""
+
+import itertools
+import math
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mimicdp.evaluation.auc import macro_auc
+from mimicdp.evaluation.bootstrap import (
+    AVERAGES,
+    bootstrap_aucs,
+    interval,
+    point_aucs,
+    resample_counts,
+)
+from mimicdp.evaluation.evidence import Evidence
+from mimicdp.evaluation.models import Predictor
+from mimicdp.evaluation.study_tables import spread
+from mimicdp.files import private_folder, write_text
+
+AUC_COLUMNS = "model task auc low high seed seed_mean seed_sd seeds epsilon family study note"
+FALSE_POSITIVE_RATES = (0.001, 0.01, 0.1)
+
+
+def write_predictions(predictor: Predictor, folder: Path) -> None:
+    """The first seed's test predictions, in the benchmark's format."""
+    data, rows = predictor.dataset, predictor.dataset.rows("test")
+    numbers = range(1, data.labels.shape[1] + 1)
+    stays = pd.DataFrame({"stay": data.stays[rows], "period_length": data.hours[rows]})
+    labels = pd.DataFrame(data.y("test").astype(int), columns=[f"label_{n}" for n in numbers])
+    private_folder(folder)
+    for model in predictor.models:
+        scores = pd.DataFrame(model.scores[0], columns=[f"pred_{n}" for n in numbers])
+        text = pd.concat([stays, scores, labels], axis=1).to_csv(index=False)
+        write_text(folder / f"{model.name}.csv", text, private=True)
+    if data.info["synthetic"]:
+        write_text(folder / "SYNTHETIC.txt", "These stays are synthetic.\n", private=True)
+
+
+def auc_table(predictor: Predictor) -> pd.DataFrame:
+    labels, names = predictor.dataset.y("test"), predictor.dataset.info["labels"]
+    counts = list(resample_counts(len(labels), predictor.results.settings.bootstrap))
+    one_class = labels.min(axis=0) == labels.max(axis=0)
+    left_out = f"leaves out {one_class.sum()} labels with one class" if one_class.any() else ""
+    notes = ["one class in the test split" if each else "" for each in one_class]
+    notes += ["" if average == "micro" else left_out for average in AVERAGES]
+    rows = []
+    for model in predictor.models:
+        draws = bootstrap_aucs(labels, model.scores[0], counts)
+        by_seed = np.array([point_aucs(labels, scores) for scores in model.scores])
+        seed, study = (
+            (model.point.study.seeds[0], model.point.study.id) if model.point else (None, "")
+        )
+        for index, task in enumerate([*names, *AVERAGES]):
+            aucs = by_seed[:, index]
+            seeds = (seed, aucs.mean(), spread(aucs[~np.isnan(aucs)].tolist()), len(aucs))
+            origin = (model.epsilon, model.family, study, notes[index])
+            rows.append([model.name, task, aucs[0], *interval(draws[:, index]), *seeds, *origin])
+    return pd.DataFrame(rows, columns=AUC_COLUMNS.split()).astype({"seed": "Int64"})
+
+
+def true_positive_rate(
+    members: np.ndarray, others: np.ndarray, false_positive_rate: float
+) -> float:
+    """Call a stay a member if its loss is below a threshold that few enough others undercut."""
+    return float(np.mean(members < np.sort(others)[int(len(others) * false_positive_rate)]))
+
+
+def membership_table(predictor: Predictor) -> pd.DataFrame:
+    rows, delta = [], predictor.results.settings.delta
+    for model in predictor.models:
+        if model.point:
+            members, others = (
+                predictor.predictions(model.point, split)[0].losses for split in ("train", "test")
+            )
+            losses = np.concatenate([members, others])[:, None]
+            auc = macro_auc((np.arange(len(losses)) < len(members))[:, None], -losses)
+            for rate in FALSE_POSITIVE_RATES:
+                limit = min(math.exp(min(model.epsilon, 50)) * rate + delta, 1)
+                found = true_positive_rate(members, others, rate)
+                rows.append([model.name, model.family, model.epsilon, rate, found, limit, auc])
+    columns = "model family epsilon false_positive_rate true_positive_rate limit attack_auc"
+    return pd.DataFrame(rows, columns=columns.split())
+
+
+def recipe_table(evidence: Evidence) -> pd.DataFrame:
+    """`improved` at each epsilon against `thesis` at the same and at every larger one."""
+    rows = []
+    for ours, theirs in itertools.combinations_with_replacement(evidence.epsilons("recipe"), 2):
+        improved = evidence.score("recipe", "improved", ours)
+        thesis = evidence.score("recipe", "thesis", theirs)
+        difference = improved - thesis
+        rows.append(
+            [ours, theirs, improved[0], thesis[0], difference[0], *interval(difference[1:])]
+        )
+    columns = "epsilon_improved epsilon_thesis improved thesis difference low high"
+    return pd.DataFrame(rows, columns=columns.split())

@@ -1,0 +1,143 @@
+"""Tables that need only the journals."""
+
+import math
+from statistics import fmean, median, stdev
+from typing import Any
+
+import pandas as pd
+
+from mimicdp.config.expansion import Point, settings_without_effect, trials_needed
+from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.config.settings import label
+from mimicdp.config.space import Range
+from mimicdp.config.study import Study
+from mimicdp.evaluation.results import Results
+from mimicdp.privacy.accounting import rdp_epsilon
+from mimicdp.privacy.tuning import repeat_and_select_epsilon
+from mimicdp.search.outcome import Outcome
+from mimicdp.search.samplers import distributions, to_unit
+
+POINT_COLUMNS = ["experiment", "value", "epsilon", "study", "trials"]
+_MEASURED = """trial val_auc test_auc epsilon_spent delta accountant noise_multiplier clipping_bound
+batch_size sample_rate steps train_seconds status val_auc_sd test_auc_sd seeds epochs_trained
+expected_batch_size"""
+TRIAL_COLUMNS = list(dict.fromkeys([*_MEASURED.split(), *Hyperparameters.model_fields]))
+BEST_SHARE, EDGE_SHARE = 0.05, 0.05
+
+
+def mean(values: list) -> float:
+    return fmean(values) if values else math.nan
+
+
+def spread(values: list[float]) -> float:
+    return stdev(values) if len(values) > 1 else math.nan
+
+
+def point_row(point: Point) -> dict[str, Any]:
+    epsilon = point.study.epsilon if point.study.private else math.inf
+    values = (point.experiment, point.value, epsilon, point.study.id, point.trials)
+    return dict(zip(POINT_COLUMNS, values, strict=True)) | {"variant": point.variant}
+
+
+def trial_row(study: Study, outcome: Outcome) -> dict[str, Any]:
+    settings, steps = dict(outcome.settings), max(outcome.steps, default=0)
+    if isinstance(settings["width"], list):
+        settings["width"] = label(tuple(settings["width"]))
+    if settings["batch_size"] == "full":
+        settings["batch_size"] = outcome.expected_batch_size
+    settings["noise_multiplier"] = outcome.noise_multiplier
+    settings |= dict.fromkeys(settings_without_effect(settings, private=study.private))
+    return settings | {
+        "trial": outcome.number,
+        "val_auc": mean(outcome.val_auc),
+        "test_auc": mean(outcome.test_auc),
+        "epsilon_spent": (outcome.epsilon_spent or 0.0) if study.private else math.inf,
+        "delta": study.delta,
+        "sample_rate": outcome.sample_rate,
+        "steps": steps,
+        "train_seconds": mean(outcome.train_seconds),
+        "status": outcome.status,
+        "val_auc_sd": spread(outcome.val_auc),
+        "test_auc_sd": spread(outcome.test_auc),
+        "seeds": len(outcome.steps),
+        "epochs_trained": steps * outcome.sample_rate,
+        "expected_batch_size": outcome.expected_batch_size,
+    }
+
+
+def trials_table(results: Results) -> pd.DataFrame:
+    rows = [
+        {"study": id} | trial_row(point.study, outcome)
+        for id, point in sorted(trials_needed(results.points).items())
+        for outcome in results.released(point)
+    ]
+    return pd.DataFrame(rows, columns=["study", *TRIAL_COLUMNS])
+
+
+def edges(study: Study, outcomes: list[Outcome]) -> str:
+    """The searched settings for which the best trials crowd one end of the range."""
+    trained = sorted((o for o in outcomes if o.status == "trained"), key=lambda o: -o.score)
+    best, found = trained[: math.ceil(len(outcomes) * BEST_SHARE)], []
+    for name, axis in distributions(study).items():
+        if best and isinstance(study.space[name], Range):
+            position = median(to_unit(axis, outcome.drawn[name]) for outcome in best)
+            if not EDGE_SHARE < position < 1 - EDGE_SHARE:
+                found.append(f"{name} {'low' if position < 0.5 else 'high'}")
+    return "; ".join(found)
+
+
+def studies_table(results: Results) -> pd.DataFrame:
+    rows = []
+    for point in results.experiment_points:
+        released = results.released(point)
+        best = released[0] if point.study.releases_best_only and released else results.best(point)
+        failure = "diverged" if any(o.status == "diverged" for o in released) else "infeasible"
+        row = trial_row(point.study, best) if best else {"status": failure}
+        notes = {"searched": " ".join(point.study.space), "at_edge": edges(point.study, released)}
+        rows.append(point_row(point) | row | notes)
+    columns = [*POINT_COLUMNS, *TRIAL_COLUMNS, "variant", "searched", "at_edge"]
+    whole = dict.fromkeys(("trial", "batch_size", "steps", "seeds", "epochs", "depth"), "Int64")
+    return pd.DataFrame(rows, columns=columns).astype(whole | {"width": object})
+
+
+def best_settings_table(studies: pd.DataFrame) -> pd.DataFrame:
+    columns = """experiment value variant epsilon test_auc test_auc_sd epsilon_spent
+    noise_multiplier clipping_bound learning_rate weight_decay batch_size epochs_trained width
+    at_edge"""
+    return studies[columns.split()]
+
+
+def selection_bias_table(results: Results) -> pd.DataFrame:
+    rows = []
+    for point in results.experiment_points:
+        trained = [outcome for outcome in results.outcomes(point) if outcome.status == "trained"]
+        if trained and not point.study.releases_best_only:
+            honest = mean(max(trained, key=lambda outcome: mean(outcome.val_auc)).test_auc)
+            peeking = max(mean(outcome.test_auc) for outcome in trained)
+            rows.append([*point_row(point).values(), honest, peeking, peeking - honest])
+    columns = ["variant", "picked_on_validation", "picked_on_test", "bias"]
+    return pd.DataFrame(rows, columns=[*POINT_COLUMNS, *columns])
+
+
+def tuning_cost_table(results: Results) -> pd.DataFrame:
+    private = [point for point in results.points if point.study.private]
+    rows = [point_row(point) | _tuning_cost(point, results) for point in private]
+    columns = ["variant", "sampler", "trainings", "epsilon_composed", "epsilon_repeat_and_select"]
+    return pd.DataFrame(rows, columns=[*POINT_COLUMNS, *columns])
+
+
+def _tuning_cost(point: Point, results: Results) -> dict[str, Any]:
+    study, delta = point.study, point.study.delta or 0.0
+    outcomes = [outcome for outcome in results.released(point) if outcome.steps]
+    if study.releases_best_only:
+        outcomes *= point.trials  # the mean number stands in for the true one, which is secret
+    mechanisms = [(o.sample_rate, o.noise_multiplier, sum(o.steps)) for o in outcomes]
+    row = {
+        "sampler": study.sampler,
+        "trainings": sum(len(outcome.steps) for outcome in outcomes),
+        "epsilon_composed": rdp_epsilon(mechanisms, delta) if mechanisms else 0.0,
+    }
+    if study.releases_best_only and mechanisms:
+        total = repeat_and_select_epsilon(mechanisms[0], point.trials, delta)
+        row["epsilon_repeat_and_select"] = total
+    return row

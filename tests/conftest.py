@@ -12,5 +12,5 @@ settings.load_profile("seeded")
 def reference():
     """The folder of open reference data and the benchmark's outputs for it."""
     if not os.environ.get("MIMICDP_REFERENCE_DATA"):
-        pytest.skip("MIMICDP_REFERENCE_DATA is unset; see docs/development.md")
+        pytest.skip("MIMICDP_REFERENCE_DATA is unset; see docs/architecture.md")
     return Path(os.environ["MIMICDP_REFERENCE_DATA"]).resolve()

@@ -1,0 +1,13 @@
+# The reward search of Priyanshu et al. on MNIST, with an MLP. For Fashion-MNIST, set data_dir to
+# a folder with its four files.
+source: mnist
+results_dir: results/mnist
+run: [reward_search]
+
+reward_search:
+  repeats: 10
+  settings:
+    noise_multiplier: {points: 19}
+    learning_rate: {points: 19}
+    epochs: 2
+    batch_size: 256

@@ -1,0 +1,1 @@
+"""The subcommands of `mimicdp`. Each returns the text to print."""

@@ -1,0 +1,64 @@
+"""How far each experiment has come. It only reads, so it is safe beside a running workflow."""
+
+import math
+from itertools import groupby
+
+from tabulate import tabulate
+
+from mimicdp.commands.text import duration
+from mimicdp.config.expansion import Point, trials_needed
+from mimicdp.config.settings import Settings
+from mimicdp.evaluation.results import Results
+from mimicdp.evaluation.study_tables import mean
+
+RECENT_TRIALS = 50  # a search drifts towards longer trainings
+
+
+def status(settings: Settings) -> str:
+    if not (settings.results_dir / "data" / "dataset.json").exists():
+        return (
+            f"Nothing has run in {settings.results_dir} yet. `mimicdp estimate` predicts the cost."
+        )
+    results = Results(settings, partial=True)
+    experiments = {
+        name: list(points) for name, points in groupby(results.planned, lambda p: p.experiment)
+    }
+    overall = _pace(results, results.planned)
+    rows = [_row(name, results, points, overall) for name, points in experiments.items()]
+    rows.append([*_row("all", results, results.planned, overall)])
+    rows[-1][3] = ""
+    headers = ["experiment", "studies", "trials", f"best {settings.select_on} score", "time left"]
+    note = "Time left is for one core or GPU: divide by the jobs that run side by side."
+    return f"{results.label}\n{tabulate(rows, headers, disable_numparse=True)}\n{note}"
+
+
+def _pace(results: Results, points: list[Point]) -> float:
+    return mean([each.seconds for p in points for each in results.outcomes(p)[-RECENT_TRIALS:]])
+
+
+def _row(name: str, results: Results, points: list[Point], overall: float) -> list[str]:
+    studies = list(trials_needed(points).values())
+    done = [_trials_done(results, point) for point in studies]
+    usual, left = _first_known(_pace(results, studies), overall), 0.0
+    for point, count in zip(studies, done, strict=True):
+        if count < point.trials:
+            left += (point.trials - count) * _first_known(_pace(results, [point]), usual)
+    visible = [p for p in studies if results.is_finished(p) or not p.study.releases_best_only]
+    scores = [best.score for best in map(results.best, visible) if best]
+    return [
+        name,
+        f"{sum(map(results.is_finished, studies))}/{len(studies)}",
+        f"{sum(done)}/{sum(point.trials for point in studies)}",
+        f"{max(scores):.4f}" if scores else "",
+        duration(left),
+    ]
+
+
+def _trials_done(results: Results, point: Point) -> int:
+    if point.study.releases_best_only:  # its true number of trials is secret
+        return point.trials * results.is_finished(point)
+    return len(results.outcomes(point))
+
+
+def _first_known(pace: float, fallback: float) -> float:
+    return fallback if math.isnan(pace) else pace

@@ -1,0 +1,164 @@
+"""Only the studies that an edit invalidates are trained again."""
+
+import re
+import shutil
+
+import pandas as pd
+import pytest
+import yaml
+from projects import stays
+
+from mimicdp.config.loading import read_yaml
+from mimicdp.project import TEMPLATE
+
+TARGETS = ("tables", "figure_width")
+
+
+def test_a_second_run_does_nothing(project):
+    assert project.run(*TARGETS) == {}
+
+
+@pytest.mark.parametrize(
+    ("change", "studies"),
+    [
+        ({"epsilons": [2, 5]}, 2),
+        ({"experiments": {"width": {"values": [4, 8, 16]}}}, 1),
+        ({"defaults": {"clipping_bound": {"high": 3}}}, 2),
+        ({"seeds": [0, 1, 2]}, 2),
+        ({"delta": 1e-6}, 2),
+    ],
+    ids=str,
+)
+def test_an_edit_plans_only_its_studies_then_tables_and_figures(project, change, studies):
+    project.edit(**change)
+    planned = project.run(*TARGETS, "-n")
+    assert (planned["study"], planned["extract"]) == (studies, 0)
+    assert planned["study_tables"] == planned["figure_width"] == 1
+
+
+def test_removing_a_value_and_going_back_only_update_the_tables(project):
+    before = project.journals()
+    for values in ([8], [4, 8]):
+        shutil.rmtree(project.folder / ".snakemake")
+        project.edit(experiments={"width": {"values": values}})
+        assert project.run("tables")["study"] == 0
+        assert project.table("studies").value.tolist() == [str(value) for value in values]
+    assert project.journals() == before
+
+
+def test_raising_trials_adds_to_the_journals_and_lowering_uses_the_first(project):
+    before, first = project.journals(), project.table("trials")
+    project.edit(trials=5)
+    assert project.run("studies")["study"] == 2
+    for study, journal in project.journals().items():
+        assert journal.startswith(before[study])
+        assert journal.count(b"\n") == before[study].count(b"\n") + 2
+    project.edit(trials=2)
+    assert project.run("tables")["study"] == 0
+    pd.testing.assert_frame_equal(
+        project.table("trials"), first[first.trial < 2].reset_index(drop=True)
+    )
+
+
+def test_other_data_gets_studies_of_its_own_and_the_old_ones_stay(project):
+    before = project.journals()
+    stays(seed=1).to_csv(project.folder / "stays.csv", index=False)
+    assert project.run("studies")["study"] == 2
+    assert len(project.journals()) == 4
+    assert before.items() <= project.journals().items()
+    stays().to_csv(project.folder / "stays.csv", index=False)
+    assert project.run("studies")["study"] == 0
+
+
+def reorder_keys_and_comment(project):
+    config = dict(reversed(read_yaml(project.config).items())) | {
+        "epsilons": [2.0],
+        "seeds": [1, 0],
+    }
+    project.config.write_text("# a comment\n" + yaml.safe_dump(config, sort_keys=False))
+
+
+def move_results(project):
+    project.results.rename(project.folder / "moved")
+    project.edit(results_dir="moved")
+
+
+def touch_everything(project):
+    for path in sorted(project.folder.rglob("*"), reverse=True):
+        path.touch()
+
+
+HARMLESS = {
+    "keys": reorder_keys_and_comment,
+    "device": lambda project: project.edit(device="cpu"),
+    "moved": move_results,
+    "touched": touch_everything,
+    "rebuilt": lambda project: shutil.rmtree(project.results / "data"),
+    "metadata": lambda project: shutil.rmtree(project.folder / ".snakemake"),
+}
+
+
+@pytest.mark.parametrize("edit", HARMLESS)
+def test_a_harmless_edit_starts_no_study(project, edit):
+    before = project.journals()
+    HARMLESS[edit](project)
+    ran = project.run("studies", "--cores", "1")
+    assert (ran["study"], ran["extract"]) == (0, edit in ("touched", "rebuilt"))
+    assert project.journals() == before
+
+
+def test_a_plot_option_redraws_only_figures(project):
+    project.edit(plot={"dpi": 90})
+    assert project.run(*TARGETS, "-n").keys() == {"record_request", "figure_width"}
+
+
+def edit_package(project, file, old, new):
+    copy = project.folder.parent / "checkout"
+    for part in ("src", "workflow", "envs"):
+        shutil.copytree(TEMPLATE / part, copy / part)
+    path = copy / "src/mimicdp" / file
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+    project.environment["PYTHONPATH"] = str(copy / "src")
+
+
+@pytest.mark.parametrize(
+    ("file", "new", "rules"),
+    [
+        ("training/loop.py", "\n# a comment\nimport ", set()),
+        ("figures/drawing.py", "\nNEW = 1\nimport ", {"record_request", "figure_width"}),
+    ],
+)
+def test_comments_and_figure_code_train_nothing(project, file, new, rules):
+    edit_package(project, file, "\nimport ", new)
+    assert project.run(*TARGETS, "-n").keys() == rules
+
+
+def test_new_training_logic_invalidates_unless_the_old_version_is_kept(project):
+    edit_package(project, "training/loop.py", "LEARNING_RATE = 0.2", "LEARNING_RATE = 0.3")
+    output = project.snakemake("studies", "-n")
+    assert output.count("rule study:") == 2
+    project.edit(code_version=re.search(r"set code_version: (\w+)", output)[1])
+    assert project.run("studies", "-n") == {}
+
+
+def test_broken_input_leaves_the_earlier_results_whole(project):
+    features = (project.results / "data/features.parquet").read_bytes()
+    (project.folder / "stays.csv").write_text("<!DOCTYPE html><html>Please log in</html>")
+    assert "stays.csv" in project.snakemake("tables", "--cores", "1", succeeds=False)
+    assert (project.results / "data/features.parquet").read_bytes() == features
+    assert len(project.table("studies")) == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"epsilonz": [1]}, "did you mean 'epsilons'"),
+        ({"source": "mimic3", "data_dir": None}, "(?s)access.*data_dir.*presets/quick.yaml"),
+    ],
+)
+def test_a_bad_config_stops_before_any_job(project, change, message):
+    project.edit(**change)
+    output = project.snakemake(succeeds=False)
+    assert re.search(message, output)
+    assert "Execute" not in output

@@ -1,0 +1,50 @@
+# These rules list no data among their inputs: an id already stands for the data's content, so
+# rebuilding identical features starts no job. Their outputs are markers. Journals and results
+# stay undeclared, because Snakemake deletes the outputs of a job that fails.
+
+
+rule study:
+    output:
+        RESULTS / "studies/{id,s[0-9a-f]+}/n{trials,[0-9]+}.json",
+    log:
+        RESULTS / "logs/studies/{id}-n{trials}.log",
+    conda:
+        ENV
+    params:
+        request=lambda wildcards: work().request(wildcards.id),
+    shell:
+        "{JOB} study {log:q} {params.request:q} {output:q} {RESULTS:q} {DEVICE}"
+
+
+rule analysis:
+    input:
+        lambda wildcards: ancient(work().analysis_inputs(wildcards.id)),
+    output:
+        RESULTS / "analyses/{id,(audit|gradient_norms|split_stability)-[0-9a-f]+}/done",
+    log:
+        RESULTS / "logs/analyses/{id}.log",
+    conda:
+        ENV
+    params:
+        request=lambda wildcards: work().request(wildcards.id),
+    shell:
+        "{JOB} analysis {log:q} {params.request:q} {output:q} {RESULTS:q} {DEVICE}"
+
+
+rule logistic_regression:
+    output:
+        RESULTS / "analyses/{id,logistic_regression-[0-9a-f]+}/done",
+    log:
+        RESULTS / "logs/analyses/{id}.log",
+    conda:
+        ENV
+    params:
+        request=lambda wildcards: work().request(wildcards.id),
+    shell:
+        "{JOB} analysis {log:q} {params.request:q} {output:q} {RESULTS:q}"
+
+
+rule studies:
+    input:
+        rules.features.input,
+        lambda _: work().study_markers + work().analysis_markers,

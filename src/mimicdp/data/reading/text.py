@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from isal import igzip, isal_zlib
 
@@ -22,6 +22,9 @@ _FOREIGN_FORMATS = {
     b"\xfd7zXZ": "compressed with xz",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
 }
+_UNPACKING_ERRORS: tuple[Any, ...] = (
+    EOFError, zlib.error, isal_zlib.error, gzip.BadGzipFile, tarfile.TarError
+)  # fmt: skip
 _WINDOWS_FALLBACK = "mimicdp_cp1252"
 
 
@@ -39,7 +42,7 @@ def explained(name: object) -> Iterator[None]:
     """Turn a failure to read or unpack the named file into a message without its content."""
     try:
         yield
-    except (EOFError, zlib.error, isal_zlib.IsalError, gzip.BadGzipFile, tarfile.TarError):
+    except _UNPACKING_ERRORS:
         raise InputError(
             f"{name} is truncated or damaged: it cannot be unpacked. Download or copy it again."
         ) from None

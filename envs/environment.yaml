@@ -1,4 +1,4 @@
-# conda env create -f envs/environment.yaml && conda activate mimicdp && pip install -e .
+# In a clone: conda env create -f envs/environment.yaml && conda activate mimicdp
 name: mimicdp
 channels:
   - conda-forge
@@ -6,3 +6,6 @@ channels:
 dependencies:
   - python=3.11
   - pip
+  - pip:
+      - --requirement requirements.txt
+      - --editable ..

@@ -4,3 +4,4 @@ rerun-incomplete: true
 # File names already carry the settings and the code that matter; an upgrade's rewording of a
 # rule must not resubmit every study.
 rerun-triggers: [input, mtime]
+scheduler: greedy  # jobs are alike, so solving a linear program for each would gain nothing

@@ -107,12 +107,10 @@ class Store:
                 write_json(self.folder / "settings.json", study.content, private=True)
             self._repair()
             self.trials()  # refuses a damaged journal before anything is added to it
-            yield optuna.create_study(
-                storage=self._storage(),
-                study_name=self.id,
-                direction="maximize",
-                load_if_exists=True,
-            )
+            storage = self._storage()
+            if not storage.get_all_studies():
+                optuna.create_study(storage=storage, study_name=self.id, direction="maximize")
+            yield optuna.load_study(storage=storage, study_name=self.id)
         finally:
             lock.release()
 

@@ -1,6 +1,7 @@
 # The reward search on CIFAR-10, with a small convolutional network through Opacus. The budget
 # suits two cores; with a GPU, raise trials to 100, generation to 10 and points to 28.
 source: cifar10
+data_dir: null
 results_dir: results/cifar10
 run: [reward_search]
 

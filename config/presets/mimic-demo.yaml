@@ -1,6 +1,7 @@
 # The 100 real patients of the open MIMIC-III demo. It checks the path from raw tables to
 # figures; 81 training stays are too few to learn from.
 source: mimic3_demo
+data_dir: null
 results_dir: results/mimic-demo
 run: [noise_multiplier, clipping_bound, non_private, logistic_regression]
 epsilons: [1, 9]

@@ -1,6 +1,7 @@
 # The reward search of Priyanshu et al. on MNIST, with an MLP. For Fashion-MNIST, set data_dir to
 # a folder with its four files.
 source: mnist
+data_dir: null
 results_dir: results/mnist
 run: [reward_search]
 

@@ -1,6 +1,7 @@
 # 12,000 real, open ICU stays: in-hospital death from the first 48 hours. Every experiment, with
 # few values and trials so that it fits two cores. Raising `trials` keeps those already run.
 source: physionet2012
+data_dir: null
 results_dir: results/physionet2012
 
 defaults:

@@ -1,5 +1,6 @@
 # Everything in miniature on the synthetic hospital. It shows the outputs; it proves nothing.
 source: synthetic
+data_dir: null
 synthetic: {patients: 4000}
 results_dir: results/quick
 epsilons: [1, 9]

@@ -85,6 +85,13 @@ def test_failed_points_are_marked_and_never_scored(drawn):
     assert list(figure.numbers.test_auc.isna()) == [False, False, True, False, True, True]
     assert np.isnan(figure.marked("o")[0].get_ydata()[1:]).all()
     assert (len(figure.marked("x")), len(figure.marked("+"))) == (1, 2)
+    # The marks of both epsilons are stacked, below the end of the axis line.
+    first, second = (line.get_ydata()[0] for line in figure.marked("+"))
+    (bottom, top), (start, _) = (
+        figure.axes[0].get_ylim(),
+        figure.axes[0].spines["left"].get_bounds(),
+    )
+    assert 0 < first < second < (start - bottom) / (top - bottom)
     assert {"Infeasible (no score)", "Diverged (no score)"} <= set(figure.legend)
     assert len(drawn("accountant", tables).marked("x")) == 1
     assert drawn("noise_clipping", tables).numbers.clipping_bound.isna().sum() == 1

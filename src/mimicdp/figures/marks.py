@@ -1,7 +1,7 @@
 """Estimates with their ranges: as curves over values, or as dots in named rows.
 
 A series' rows hold the estimate and, if it has a range, `low` and `high`. A row without an
-estimate is marked at the edge of the panel, with its `status` in the legend.
+estimate is marked beside the axis, with its `status` in the legend.
 """
 
 from collections.abc import Callable
@@ -11,16 +11,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import offset_copy
 
+from mimicdp.figures.failures import mark_failures
 from mimicdp.figures.names import epsilon_name, value_name, wrap
 from mimicdp.figures.run import Run
 from mimicdp.figures.scales import ROUND_STEPS, RoundLocator, ValueAxis
 from mimicdp.figures.sheet import Sheet
-from mimicdp.figures.style import INK, POINTS_ONLY, Look, other_look
+from mimicdp.figures.style import POINTS_ONLY, Look, other_look
 
-EDGE, EDGE_MARGIN = 0.03, 0.12  # where marks without a score sit, and the room kept for them
-FAILURE_MARKERS = {"infeasible": "x", "diverged": "+"}
 ROW_TEXT = 28  # characters of a row's name per line
 
 
@@ -47,16 +45,6 @@ def _offsets(count: int, step: float) -> np.ndarray:
     return (np.arange(count) - (count - 1) / 2) * step
 
 
-def failure_look(sheet: Sheet, status: str) -> Look:
-    look = POINTS_ONLY | {"marker": FAILURE_MARKERS.get(status, "1"), "markersize": 4.5}
-    sheet.key(f"{status[:1].upper()}{status[1:]} (no score)", look | {"color": INK})
-    return look
-
-
-def _failures(rows: pd.DataFrame, measure: str) -> list[tuple[str, pd.DataFrame]]:
-    return list(rows[rows[measure].isna()].groupby("status")) if "status" in rows else []
-
-
 def _ranges(rows: pd.DataFrame) -> list[pd.Series]:
     known = rows.reindex(columns=["place", "low", "high"]).dropna()
     return [known.place, known.low, known.high]
@@ -77,20 +65,18 @@ def draw_curves(
         sheet.key(each.label, each.look)
     # Numbers are not moved sideways: that would misstate them.
     shifts = _offsets(len(series), min(0.12, 0.6 / len(series)) * axis.smallest_gap)
-    for each, shift, nudge in zip(series, shifts, _offsets(len(series), 4), strict=True):
-        is_word = each.rows[along].isin(axis.words)
-        rows = each.rows.assign(place=each.rows[along].map(axis.places) + shift * is_word)
+    placed = []
+    for each, shift in zip(series, shifts, strict=True):
+        places, is_word = each.rows[along].map(axis.places), each.rows[along].isin(axis.words)
+        rows = each.rows.assign(place=places + shift * is_word)
         line, apart = rows[~is_word].sort_values("place"), rows[is_word]
         ax.plot(line.place, line[measure], **each.look)
         ax.plot(apart.place, apart[measure], **each.look | POINTS_ONLY)
         ax.vlines(*_ranges(rows), color=each.look["color"], linewidth=0.8, alpha=0.7, zorder=1.5)
-        foot = offset_copy(ax.get_xaxis_transform(), sheet.figure, x=nudge, units="points")
-        for status, failed in _failures(rows, measure):
-            look = failure_look(sheet, status) | {"color": each.look["color"]}
-            ax.plot(failed[along].map(axis.places), [EDGE] * len(failed), transform=foot, **look)
-            ax.set_ymargin(EDGE_MARGIN)
+        placed.append((each.look["color"], rows.assign(place=places)))
+    mark_failures(sheet, ax, placed, measure, "y")
     axis.apply(ax, name)
-    ax.yaxis.set_major_locator(MaxNLocator(6, steps=ROUND_STEPS))
+    ax.yaxis.set_major_locator(MaxNLocator(8, steps=ROUND_STEPS))
     return axis
 
 
@@ -117,14 +103,13 @@ def draw_dots(
     for each in series:
         sheet.key(each.label, each.look | POINTS_ONLY)
     shifts = _offsets(len(series), min(0.3, 0.8 / len(series)) * dodge)
+    placed = []
     for each, shift in zip(series, shifts, strict=True):
         rows = each.rows.assign(place=each.rows.row + shift)
         ax.hlines(*_ranges(rows), color=each.look["color"], linewidth=0.9)
         ax.plot(rows[measure], rows.place, **each.look | POINTS_ONLY)
-        for status, failed in _failures(rows, measure):
-            look = failure_look(sheet, status) | {"color": each.look["color"]}
-            ax.plot([EDGE] * len(failed), failed.place, transform=ax.get_yaxis_transform(), **look)
-            ax.set_xmargin(EDGE_MARGIN)
+        placed.append((each.look["color"], rows))
+    mark_failures(sheet, ax, placed, measure, "x")
 
 
 def numbered(rows: pd.DataFrame, column: str) -> tuple[pd.DataFrame, list[str]]:

@@ -9,10 +9,11 @@ from mimicdp.figures.names import epsilon_name, model_name, words
 from mimicdp.figures.run import NothingToDraw, Run
 from mimicdp.figures.scales import use_log
 from mimicdp.figures.sheet import Sheet
-from mimicdp.figures.style import ALERT, GREY, GUIDE, INK, POINTS_ONLY
+from mimicdp.figures.style import ALERT, GREY, GUIDE, INK, POINTS_ONLY, Look
 
 BOUNDS = {"epsilon_composed": "", "epsilon_repeat_and_select": ", only the best released"}
-LIMIT = POINTS_ONLY | {"marker": "|", "markersize": 7, "markeredgewidth": 1.2, "color": INK}
+CONTROL: Look = POINTS_ONLY | {"marker": "X", "markersize": 5, "markeredgewidth": 0, "color": ALERT}
+LIMIT: Look = POINTS_ONLY | {"marker": "|", "markersize": 7, "markeredgewidth": 1.2, "color": INK}
 
 
 def _costs(run: Run) -> pd.DataFrame:
@@ -38,10 +39,10 @@ def tuning_cost(run: Run, sheet: Sheet) -> pd.DataFrame:
     for epsilon in sorted(set(costs.epsilon.dropna())):
         color = {"color": run.look(epsilon)["color"]}
         ax.plot([epsilon] * 2, ax.get_ylim(), **GUIDE | color)
-        sheet.key("ε of one training", GUIDE)
+        sheet.key("Budget of one training", GUIDE)
     use_log(ax, "x")
     ax.set_xlabel("ε of a whole study, log scale")
-    sheet.note("Median and range over an experiment's studies, with all trainings composed.")
+    sheet.note("Median and range over studies, all trainings composed.")
     if costs.bound.nunique() > 1:
         sheet.note("“Only the best released” is Papernot and Steinke's bound for a random search.")
     return costs
@@ -54,12 +55,11 @@ def audit(run: Run, sheet: Sheet) -> pd.DataFrame:
     series = [Series("", each.look, each.rows) for each in by_epsilon(run, rows)]
     colors = [each.look["color"] for each in series]
     ax.barh(rows.row, rows.epsilon, 0.55, color=colors, alpha=0.25, linewidth=0)
-    control = POINTS_ONLY | {"marker": "X", "markersize": 5, "markeredgewidth": 0, "color": ALERT}
-    ax.plot(rows.lower_bound_without_noise, rows.row, **control)
+    ax.plot(rows.lower_bound_without_noise, rows.row, **CONTROL)
     draw_dots(sheet, ax, series, "lower_bound", dodge=False)
     sheet.key("Claimed ε", {"color": GREY, "alpha": 0.3, "lw": 6, "solid_capstyle": "butt"})
     sheet.key("Lower bound", POINTS_ONLY | {"marker": "o", "color": GREY})
-    sheet.key("Bound without noise", control)
+    sheet.key("Bound without noise", CONTROL)
     name_rows(ax, names)
     ax.set_xlabel("ε")
     ax.set_xlim(left=-0.025 * ax.get_xlim()[1])

@@ -17,9 +17,9 @@ from mimicdp.figures.names import number, value_name
 from mimicdp.figures.run import Run
 from mimicdp.figures.scores import SCORE, draw_by_epsilon, score_by_value
 from mimicdp.figures.sheet import Sheet
-from mimicdp.figures.style import GUIDE, INK
+from mimicdp.figures.style import GUIDE, INK, Look
 
-ZERO = GUIDE | {"color": INK, "linestyle": "-", "linewidth": 0.6}
+ZERO: Look = GUIDE | {"color": INK, "linestyle": "-", "linewidth": 0.6}
 
 
 def recipe(run: Run, sheet: Sheet) -> pd.DataFrame:

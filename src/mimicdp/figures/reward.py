@@ -10,13 +10,15 @@ from mimicdp.figures.marks import Series, draw_dots, name_rows, numbered, rows_h
 from mimicdp.figures.names import setting_name, strategy_name
 from mimicdp.figures.run import NothingToDraw, Run
 from mimicdp.figures.scales import LOG_RATIO, ROUND_STEPS, looks_geometric, use_log
-from mimicdp.figures.scores import label_left
-from mimicdp.figures.sheet import Sheet
-from mimicdp.figures.style import ALERT, GREY, INK, POINTS_ONLY, RING, other_look
+from mimicdp.figures.sheet import Sheet, label_outer
+from mimicdp.figures.style import ALERT, GREY, INK, POINTS_ONLY, RING, Look, other_look
 
 STRATEGIES = ("grid", "random", "bayesian", "evolutionary", "reinforcement", "gaussian_process")
 MOST_EPISODES = 15
-GAVE_UP = POINTS_ONLY | {"marker": ">", "markerfacecolor": "white"}
+GAVE_UP: Look = POINTS_ONLY | {"marker": ">", "markerfacecolor": "white"}
+PEAK: Look = RING | {"color": ALERT, "markersize": 6}
+CLOUD: Look = {"color": GREY, "marker": "o", "alpha": 0.35}
+FRONT: Look = other_look(0) | {"marker": "o"}
 
 
 def _strategies(rows: pd.DataFrame, *, keyed: bool = False) -> list[Series]:
@@ -26,18 +28,26 @@ def _strategies(rows: pd.DataFrame, *, keyed: bool = False) -> list[Series]:
     ]
 
 
+def _draw_progress(sheet: Sheet, ax: Axes, rows: pd.DataFrame) -> None:
+    for each in _strategies(rows, keyed=True):
+        line, color = each.rows, each.look["color"]
+        ax.fill_between(line.trials, line.low, line.high, color=color, alpha=0.12, linewidth=0)
+        ax.plot(line.trials, line.best_reward, markevery=max(len(line) // 8, 1), **each.look)
+        sheet.key(each.label, each.look)
+    ax.set(xlabel="Trials", ylabel="Best reward so far")
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=ROUND_STEPS))
+    # The first few trials are far below the rest, and would flatten every difference.
+    low, high = rows.low[rows.trials > rows.trials.max() // 10].min(), rows.high.max()
+    if rows.low.min() < low < high:
+        ax.set_ylim(low - 0.1 * (high - low), high + 0.05 * (high - low))
+
+
 def search_progress(run: Run, sheet: Sheet) -> pd.DataFrame:
     trials = run.required("search_trials", "reward_search")
     groups = trials.assign(trials=trials.trial + 1).groupby(["strategy", "trials"], sort=False)
     rows = groups.best_reward.agg(best_reward="mean", low="min", high="max").reset_index()
     left, right = sheet.panels(2, height=2.3)
-    for each in _strategies(rows, keyed=True):
-        line, look = each.rows, each.look | {"markevery": max(len(each.rows) // 8, 1)}
-        left.fill_between(line.trials, line.low, line.high, color=look["color"], alpha=0.12, lw=0)
-        left.plot(line.trials, line.best_reward, **look)
-        sheet.key(each.label, each.look)
-    left.set(xlabel="Trials", ylabel="Best reward so far")
-    left.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=ROUND_STEPS))
+    _draw_progress(sheet, left, rows)
     final = run.table("search").rename(columns=lambda name: name.removeprefix("best_reward_"))
     placed, names = numbered(final, "strategy")
     draw_dots(sheet, right, _strategies(placed), "best_reward", dodge=False)
@@ -75,7 +85,7 @@ def search_time(run: Run, sheet: Sheet) -> pd.DataFrame:
     for ax, cost in zip(axes, ("seconds", "trials"), strict=True):
         draw_dots(sheet, ax, _strategies(rows), f"{cost}_to_grid", dodge=False)
         for each in _strategies(rows[~rows.reached]):
-            ax.plot(each.rows[cost], each.rows.row, **each.look | GAVE_UP)
+            ax.plot(each.rows[cost], each.rows.row, color=each.look["color"], **GAVE_UP)
             sheet.key("Ended here without reaching it", GAVE_UP | {"color": INK})
         unit = "Training seconds" if cost == "seconds" else "Trials"
         _from_zero(ax, names, f"{unit} to reach the grid's best")
@@ -104,21 +114,24 @@ def reward_surface(run: Run, sheet: Sheet) -> pd.DataFrame:
     rows = rows[rows.episode.isin(episodes[picks.astype(int)])]
     axes = sheet.panels(len(picks), columns=5, height=1.6, share_x=True, share_y=True)
     levels = MaxNLocator(14).tick_values(rows.reward.min() - 1e-6, rows.reward.max() + 1e-6)
-    colors, peak = sns.color_palette("mako", as_cmap=True), RING | {"color": ALERT, "markersize": 6}
+    colors = sns.color_palette("mako", as_cmap=True)
     x_name, y_name = setting_name(rows.x_name.iloc[0]), setting_name(rows.y_name.iloc[0])
     for ax, (episode, cells) in zip(axes, rows.groupby("episode"), strict=True):
         grid = cells.pivot_table("reward", "y", "x")
         filled = ax.contourf(grid.columns, grid.index, grid, levels=levels, cmap=colors)
         top = cells.nlargest(1, "reward")
-        ax.plot(top.x, top.y, clip_on=False, in_layout=False, scalex=False, scaley=False, **peak)
-        ax.set(title=f"Episode {episode}", xlabel=x_name)
+        ax.plot(top.x, top.y, clip_on=False, in_layout=False, scalex=False, scaley=False, **PEAK)
+        ax.set_title(f"Episode {episode}")
         ax.grid(False)
     for which in "xy":
         if looks_geometric(rows[which]):
             use_log(axes[0], which)
-    label_left(axes, y_name)
-    sheet.figure.colorbar(filled, ax=axes, label="Estimated reward", aspect=25, pad=0.02)
-    sheet.key("Highest estimate", peak)
+    label_outer(axes, x_name, y_name)
+    ticks = MaxNLocator(6, steps=ROUND_STEPS)
+    sheet.figure.colorbar(
+        filled, ax=axes, label="Estimated reward", ticks=ticks, aspect=25, pad=0.02
+    )
+    sheet.key("Highest estimate", PEAK)
     sheet.note("The reward model of the first repeat, after each episode.")
     return rows
 
@@ -132,16 +145,15 @@ def pareto_front(run: Run, sheet: Sheet) -> pd.DataFrame:
     rows = rows.sort_values(["epsilon", "val_loss"])
     rows = rows.assign(on_front=rows.val_loss < rows.val_loss.cummin().shift(fill_value=np.inf))
     utility = "Test accuracy" if run.info["data"]["kind"] == "multiclass" else run.score_name
-    cloud, front = {"color": GREY, "marker": "o", "alpha": 0.35}, other_look(0) | {"marker": "o"}
     panels = {"val_loss": "Validation loss", "accuracy": utility}
     for ax, (column, name) in zip(sheet.panels(2), panels.items(), strict=True):
-        sns.scatterplot(rows, x="epsilon", y=column, s=8, linewidth=0, ax=ax, **cloud)
+        sns.scatterplot(rows, x="epsilon", y=column, s=8, linewidth=0, ax=ax, **CLOUD)
         best = rows[rows.on_front]
-        ax.plot(best.epsilon, best[column], drawstyle="steps-post", **front)
+        ax.plot(best.epsilon, best[column], drawstyle="steps-post", **FRONT)
         ax.set(xlabel="ε spent", ylabel=name)
         if rows.epsilon.max() / rows.epsilon.min() >= LOG_RATIO / 4:
             use_log(ax, "x")
-    sheet.key("Trial", cloud | POINTS_ONLY)
-    sheet.key("Pareto front of ε and validation loss", front)
+    sheet.key("Trial", CLOUD | POINTS_ONLY)
+    sheet.key("Pareto front of ε and validation loss", FRONT)
     sheet.note(f"{len(rows):,} distinct trials of all strategies and repeats.")
     return rows

@@ -80,7 +80,7 @@ class RoomyLocator(Locator):
     def __call__(self) -> list[float]:
         assert isinstance(self.axis, Axis)
         ax = self.axis.axes
-        font_size = self.axis.majorTicks[0].label1.get_fontsize() * ax.figure.dpi / 72
+        font_size = float(self.axis.majorTicks[0].label1.get_fontsize()) * ax.figure.dpi / 72
         character = CHARACTER_WIDTH * font_size * np.ptp(ax.get_xlim()) / ax.bbox.width
         kept: dict[float, float] = {}
         for place, label in self.labels.items():
@@ -110,6 +110,17 @@ def use_log(ax: Axes, which: str) -> None:
     axis.set_major_locator(LogLocator(subs=steps, numticks=7))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())
+
+
+def open_strip(axes: list[Axes], which: str, share: float) -> None:
+    """Free the low end of a shared axis. Its line and its ticks stop short of that strip."""
+    axis = axes[0].xaxis if which == "x" else axes[0].yaxis
+    low, high = axis.get_view_interval()
+    axis.set_ticks([tick for tick in axis.get_majorticklocs() if low <= tick <= high])
+    axes[0].set(**{f"{which}lim": (low - (high - low) * share / (1 - share), high)})
+    for ax in axes:
+        ax.spines["bottom" if which == "x" else "left"].set_bounds(low, high)
+        (ax.axvline if which == "x" else ax.axhline)(low, color="#b5b5b5", linewidth=0.5)
 
 
 def looks_geometric(values: pd.Series) -> bool:

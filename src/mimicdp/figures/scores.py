@@ -17,8 +17,8 @@ from mimicdp.figures.marks import (
 from mimicdp.figures.names import epsilon_name, number, setting_name, value_name, words, wrap
 from mimicdp.figures.run import Run
 from mimicdp.figures.scales import ValueAxis, numbers_of
-from mimicdp.figures.sheet import Sheet
-from mimicdp.figures.style import GREY, GUIDE, HALF_FILLED, HOLLOW, INK, RING
+from mimicdp.figures.sheet import Sheet, label_outer
+from mimicdp.figures.style import GREY, GUIDE, HALF_FILLED, HOLLOW, RING
 
 POINT = ["experiment", "value", "variant", "epsilon", "status"]
 SCORE = [*POINT, "test_auc", "test_auc_sd", "seeds"]
@@ -46,14 +46,14 @@ def score_by_value(run: Run, sheet: Sheet, experiment: str) -> pd.DataFrame:
         axes = sheet.panels(len(panels), columns=3, share_y=True)
         for ax, series in zip(axes, panels.values(), strict=True):
             draw_curves(sheet, ax, series, name)
-        label_left(axes, run.score_name)
+        label_outer(axes, y=run.score_name)
     else:
         height = rows_height(names, max(map(len, panels.values()))) + 0.15
         axes = sheet.panels(len(panels), columns=3, height=height, share_x=True, share_y=True)
         for ax, series in zip(axes, panels.values(), strict=True):
             draw_dots(sheet, ax, series, "test_auc")
             name_rows(ax, names)
-            ax.set_xlabel(run.score_name)
+        label_outer(axes, x=run.score_name)
     for ax, variant in zip(axes, panels, strict=True):
         heading = value_name(variant) or ("" if as_curves else name)
         ax.set_title(wrap(heading, 30))
@@ -65,13 +65,6 @@ def _panels_of(run: Run, rows: pd.DataFrame) -> dict[str, list[Series]]:
     if rows.variant.any() and not rows.epsilon.lt(float("inf")).any():
         return {"": by_name(rows, "variant")}
     return {name: by_epsilon(run, each) for name, each in rows.groupby("variant", sort=False)}
-
-
-def label_left(axes: list[Axes], name: str) -> None:
-    for ax in axes:
-        place = ax.get_subplotspec()
-        if place and place.is_first_col():
-            ax.set_ylabel(name)
 
 
 def _with_zoom(
@@ -144,7 +137,7 @@ def _by_normalization(run: Run, sheet: Sheet, rows: pd.DataFrame) -> list[Series
     series = []
     for kind, group in rows.groupby("variant", sort=False):
         look = NORMALIZATION_LOOKS.get(kind, {"linestyle": "-.", "markerfacecolor": GREY})
-        sheet.key(value_name(kind), {"color": INK, "marker": "o"} | look)
+        sheet.key(value_name(kind), {"color": GREY, "marker": "o"} | look)
         series += [Series("", each.look | look, each.rows) for each in by_epsilon(run, group)]
     return series
 
@@ -172,7 +165,7 @@ def _side_by_side(run: Run, sheet: Sheet, experiments: list[str]) -> pd.DataFram
         series = by_epsilon(run, rows[rows.experiment == name])
         title = "Width with layer norm" if name == "layer_norm" else factor_name(run, name)
         draw_curves(sheet, ax, series, title)
-    label_left(axes, run.score_name)
+    label_outer(axes, y=run.score_name)
     return scores_drawn(sheet, rows)
 
 

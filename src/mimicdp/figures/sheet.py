@@ -16,10 +16,19 @@ from matplotlib.text import Text
 
 from mimicdp.config.settings import Plot
 from mimicdp.figures.names import wrap
+from mimicdp.figures.scales import open_strip
 from mimicdp.figures.style import ALERT, GREY, INK, Look
 
 SINGLE_COLUMN, DOUBLE_COLUMN, PAD = 3.4, 7.0, 0.04  # inches
 USUAL_FONT_SIZE, LARGEST_FONT_IN_COLUMN = 8, 9
+
+
+def label_outer(axes: list[Axes], x: str = "", y: str = "") -> None:
+    """Name an axis on the panels that show its numbers."""
+    for ax in axes:
+        for axis, name in ((ax.xaxis, x), (ax.yaxis, y)):
+            if name and axis.majorTicks[0].label1.get_visible():
+                axis.set_label_text(name)
 
 
 class Sheet:
@@ -30,6 +39,7 @@ class Sheet:
         FigureCanvasAgg(self.figure)
         self.keys: dict[str, Look] = {}
         self.notes: list[str] = []
+        self.strips: dict[Axes, tuple[str, float]] = {}  # an axis, and the share to free below it
 
     def panels(
         self,
@@ -70,7 +80,7 @@ class Sheet:
         """Stand in for a figure that has nothing to draw."""
         (ax,) = self.panels(height=1.0)
         ax.set_axis_off()
-        lines = self._fill(text, self.font_size)
+        lines = textwrap.fill(text, int(self.figure.get_figwidth() * 72 / (0.6 * self.font_size)))
         ax.text(0.5, 0.5, lines, ha="center", va="center", in_layout=False)
 
     def finish(self, label: str, *, synthetic: bool) -> None:
@@ -86,9 +96,20 @@ class Sheet:
         if synthetic:
             self.figure.add_artist(Rectangle((0, 0), 1, band / height, color=ALERT, zorder=0))
         self.layout.set(rect=(0, footer / height, 1, 1 - footer / height))
+        self.figure.align_xlabels()
         # Laid out once, the PNG and the PDF agree and neither pays for it again.
         self.layout.execute(self.figure)
         self.figure.set_layout_engine(None)
+        self._open_strips()
+
+    def _open_strips(self) -> None:
+        """Panels that share an axis get one strip, the widest that any of them needs."""
+        done: set[Axes] = set()
+        for ax, (which, share) in sorted(self.strips.items(), key=lambda item: -item[1][1]):
+            if ax not in done:
+                shared = ax.get_shared_x_axes() if which == "x" else ax.get_shared_y_axes()
+                done.update(siblings := shared.get_siblings(ax))
+                open_strip(siblings, which, share)
 
     def _stamp(self, label: str, *, synthetic: bool) -> Text:
         if synthetic:
@@ -103,9 +124,6 @@ class Sheet:
             characters = min(int(characters * room / width), characters - 1)
             placed.set_text(textwrap.fill(text, characters))
         return placed
-
-    def _fill(self, text: str, size: float) -> str:
-        return textwrap.fill(text, int(self.figure.get_figwidth() * 72 / (0.6 * size)))
 
     def _inches(self, artist: Text | Legend) -> tuple[float, float]:
         box = artist.get_window_extent()

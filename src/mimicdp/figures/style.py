@@ -16,9 +16,9 @@ _EPSILON_COLORS = "#0072b2 #e69f00 #009e73 #cc79a7 #d55e00 #56b4e9 #5d3a9b #8c6d
 _EPSILON_MARKERS = "os^Dv<>ph8"
 # Series that are not epsilons take Paul Tol's colours, so that none is mistaken for one.
 _OTHER_COLORS = "#332288 #44aa99 #aa4499 #999933 #88ccee #882255 #117733"
-_OTHER_MARKERS = "dXv<ph>H"
+_OTHER_MARKERS = "dXv<pP>h"
 
-NON_PRIVATE: Look = {"color": INK, "marker": "P"}
+NON_PRIVATE: Look = {"color": INK, "marker": "H"}
 UNKNOWN_PRIVACY: Look = {"color": GREY, "marker": "d"}
 HOLLOW: Look = {"linestyle": "--", "markerfacecolor": "white"}
 HALF_FILLED: Look = {"linestyle": ":", "fillstyle": "left", "markerfacecoloralt": "white"}

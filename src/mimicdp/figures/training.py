@@ -8,7 +8,7 @@ from mimicdp.figures.names import number, value_name
 from mimicdp.figures.run import Run
 from mimicdp.figures.scales import use_log
 from mimicdp.figures.sheet import Sheet
-from mimicdp.figures.style import GREY, GUIDE, INK, other_look
+from mimicdp.figures.style import GREY, GUIDE, other_look
 
 SIGMOID = ["sigmoid_scale", "sigmoid_temperature", "sigmoid_offset"]
 KNOWN_SIGMOIDS = {"Tanh": (2.0, 2.0, 1.0), "Logistic": (1.0, 1.0, 0.0)}
@@ -67,7 +67,7 @@ def gradient_traces(run: Run, sheet: Sheet) -> pd.DataFrame:
         sns.lineplot(line, x="step", y="norm", estimator=None, ax=ax, ls=dashes[private], **look)
         sheet.key(value_name(activation), look)
     for private, name in ((True, "Private"), (False, "Non-private")):
-        sheet.key(name, {"color": INK, "linestyle": dashes[private]})
+        sheet.key(name, {"color": GREY, "linestyle": dashes[private]})
     ax.set(xlabel="Training step", ylabel="Gradient norm, moving average")
     ax.set_ylim(bottom=0)
     sheet.note(f"One seed. {NOT_PRIVATE}")

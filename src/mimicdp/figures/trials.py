@@ -11,22 +11,16 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
-from mimicdp.figures.marks import (
-    EDGE,
-    EDGE_MARGIN,
-    by_epsilon,
-    draw_curves,
-    failure_look,
-    note_seeds,
-)
+from mimicdp.figures.failures import mark_failures
+from mimicdp.figures.marks import by_epsilon, draw_curves, note_seeds
 from mimicdp.figures.names import epsilon_name, setting_name, value_name
 from mimicdp.figures.run import NothingToDraw, Run
 from mimicdp.figures.scales import RoundLocator, looks_geometric, use_log
-from mimicdp.figures.scores import POINT, factor_name, label_left
-from mimicdp.figures.sheet import Sheet
-from mimicdp.figures.style import ALERT, GREY, RING, SEQUENTIAL, ordered_colors
+from mimicdp.figures.scores import POINT, factor_name
+from mimicdp.figures.sheet import Sheet, label_outer
+from mimicdp.figures.style import ALERT, GREY, RING, SEQUENTIAL, Look, ordered_colors
 
-BEST_TRIAL = RING | {"color": ALERT}
+BEST_TRIAL: Look = RING | {"color": ALERT}
 
 
 def _chosen(run: Run, sheet: Sheet, settings: list[str]) -> pd.DataFrame:
@@ -66,9 +60,9 @@ def noise_runtime(run: Run, sheet: Sheet) -> pd.DataFrame:
     for ax, epsilon in zip(axes, epsilons, strict=True):
         for value, line in rows[rows.epsilon == epsilon].groupby("value"):
             _draw_steps(ax, line, end, colors[value])
-        ax.set(title=epsilon_name(epsilon), xlabel="Training time (s)")
+        ax.set_title(epsilon_name(epsilon))
     use_log(axes[0], "x")
-    label_left(axes, run.score_name)
+    label_outer(axes, "Training time (s)", run.score_name)
     for value, color in colors.items():
         sheet.key(f"σ = {value}", {"color": color})
     sheet.note("The best trial within each training time, per noise multiplier σ.")
@@ -117,7 +111,7 @@ def search_slices(run: Run, sheet: Sheet) -> pd.DataFrame:
     shades = ScalarMappable(order, sns.color_palette(SEQUENTIAL, as_cmap=True))
     for ax, name in zip(axes, names, strict=True):
         _draw_slice(sheet, ax, rows, name, shades)
-    label_left(axes, run.score_name)
+    label_outer(axes, y=run.score_name)
     ticks = MaxNLocator(5, integer=True)
     sheet.figure.colorbar(shades, ax=axes, label="Trial", ticks=ticks, aspect=30, pad=0.02)
     sheet.key(f"Best on {run.selection_split}", BEST_TRIAL)
@@ -139,11 +133,8 @@ def _draw_slice(
     colors = shades.to_rgba(rows.trial[scored].to_numpy())
     ax.scatter(x[scored], rows.test_auc[scored], s=11, c=colors, edgecolors=GREY, linewidths=0.2)
     ax.plot(x[rows.best], rows.test_auc[rows.best], **BEST_TRIAL)
-    foot = ax.get_xaxis_transform()
-    for status, failed in rows[~scored].groupby("status"):
-        look = failure_look(sheet, status) | {"color": GREY}
-        ax.plot(x[failed.index], [EDGE] * len(failed), transform=foot, **look)
-        ax.set_ymargin(EDGE_MARGIN)
+    mark_failures(sheet, ax, [(GREY, rows.assign(place=x))], "test_auc", "y")
     ax.set_xlabel(setting_name(name))
+    ax.margins(0.07)
     if looks_geometric(x):
         use_log(ax, "x")

@@ -27,7 +27,7 @@ FIGURES: dict[str, dict[str, Caption]] = {
         "baselines": Caption("Baselines", f"{_PER_LABEL}, for models without privacy.", "4.2"),
         "search_slices": Caption(
             "Inside one search",
-            "Every trial of the best study against each searched setting. Later trials are darker.",
+            "The trials of one study against each searched setting. Later trials are darker.",
             "4.4",
         ),
     },

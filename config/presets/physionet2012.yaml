@@ -5,7 +5,7 @@ data_dir: null
 results_dir: results/physionet2012
 
 defaults:
-  noise_multiplier: {low: 1, high: 5}
+  noise_multiplier: {low: 0.7, high: 5, log: true}
   epochs: &epochs {low: 5, high: 25}
   batch_size: &batch {low: 64, high: 512}
 
@@ -26,7 +26,8 @@ experiments:
   adaptive_clipping: {trials: 8}
   accountant: {trials: 8}
   private_tuning: {trials: 12, settings: {epochs: 15, batch_size: 256}}
-  recipe: {trials: 20, seeds: 5}
+  recipe:
+    {trials: 24, seeds: 5, settings: {epochs: {low: 5, high: 40}, batch_size: {low: 64, high: 1024}}}
   ablation: {trials: 8, epsilons: [1, 4]}
 
 logistic_regression: {penalty: l2, C: [0.0003, 0.001, 0.003, 0.01, 0.03]}

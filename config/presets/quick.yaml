@@ -9,7 +9,7 @@ bootstrap: 2000
 claims: {resamples: 1000}
 
 defaults:
-  noise_multiplier: {low: 1.5, high: 5}
+  noise_multiplier: {low: 0.7, high: 5, log: true}
   learning_rate: {low: 0.003, high: 0.02}
   epochs: &epochs {low: 5, high: 20}
   batch_size: &batch {low: 64, high: 512}
@@ -25,7 +25,7 @@ experiments:
   group_norm: {trials: 4, values: [none, 1, 12, 120]}
   layer_norm: {trials: 4, values: *widths}
   non_private: {trials: 4, values: [9, 81]}
-  lstm: {settings: {width: 32, epochs: 8, batch_size: 64, learning_rate: 0.01}}
+  lstm: {settings: {width: 32, epochs: 5, batch_size: 64, learning_rate: 0.01}}
   adaptive_clipping: {trials: 4}
   accountant: {trials: 4}
   private_tuning: {trials: 6, settings: {epochs: 10, batch_size: 256}}

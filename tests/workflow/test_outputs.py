@@ -138,7 +138,9 @@ def test_a_wheel_runs_a_users_own_experiment_without_the_checkout(tmp_path):
         shutil.copy(project.folder / name, tmp_path / "new" / name)
     project = Project(tmp_path / "new")
     project.python = python
-    assert str(TEMPLATE) not in project.snakemake("--cores", "2", "--printshellcmds")
+    rules = [python, "-c", "from mimicdp.project import RULES; print(RULES)"]
+    assert subprocess.check_output(rules, text=True).startswith(str(site))
+    project.snakemake("--cores", "2")
     assert (project.results / "figures/mine.pdf").exists()
     assert (project.results / "report.html").exists()
     assert (project.folder / "slurm/config.yaml").exists()

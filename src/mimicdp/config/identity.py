@@ -23,6 +23,7 @@ TRAINING_CODE = (
     "search/trial.py",
     "training/*.py",
 )
+SOURCES = (".py", ".html", ".css")
 _NOT_LOGIC = {"annotation", "ctx", "kind", "returns", "type_comment", "type_ignores"}
 
 
@@ -33,8 +34,12 @@ def digest(content: Any, length: int = 16) -> str:
 
 @cache
 def code_digest(*patterns: str) -> str:
-    files = sorted(p for pattern in patterns for p in PACKAGE.glob(pattern) if p.suffix == ".py")
-    return "v" + digest([logic(ast.parse(path.read_bytes())) for path in files], 10)
+    files = sorted(p for pattern in patterns for p in PACKAGE.glob(pattern) if p.suffix in SOURCES)
+    return "v" + digest([_content(path) for path in files], 10)
+
+
+def _content(path: Path) -> Any:
+    return logic(ast.parse(path.read_bytes())) if path.suffix == ".py" else path.read_bytes()
 
 
 def training_code() -> str:

@@ -22,7 +22,7 @@ _MEASURED = """trial val_auc test_auc epsilon_spent delta accountant noise_multi
 batch_size sample_rate steps train_seconds status val_auc_sd test_auc_sd seeds epochs_trained
 expected_batch_size"""
 TRIAL_COLUMNS = list(dict.fromkeys([*_MEASURED.split(), *Hyperparameters.model_fields]))
-BEST_SHARE, EDGE_SHARE = 0.05, 0.05
+BEST_SHARE, FEWEST_BEST, EDGE_SHARE = 0.05, 3, 0.05
 
 
 def mean(values: list) -> float:
@@ -77,9 +77,9 @@ def trials_table(results: Results) -> pd.DataFrame:
 def edges(study: Study, outcomes: list[Outcome]) -> str:
     """The searched settings for which the best trials crowd one end of the range."""
     trained = sorted((o for o in outcomes if o.status == "trained"), key=lambda o: -o.score)
-    best, found = trained[: math.ceil(len(outcomes) * BEST_SHARE)], []
+    best, found = trained[: max(math.ceil(len(outcomes) * BEST_SHARE), FEWEST_BEST)], []
     for name, axis in distributions(study).items():
-        if best and isinstance(study.space[name], Range):
+        if len(best) >= FEWEST_BEST and isinstance(study.space[name], Range):
             position = median(to_unit(axis, outcome.drawn[name]) for outcome in best)
             if not EDGE_SHARE < position < 1 - EDGE_SHARE:
                 found.append(f"{name} {'low' if position < 0.5 else 'high'}")

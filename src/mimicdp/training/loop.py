@@ -80,17 +80,22 @@ class Training:
 
     def run(self, share: float = 1.0) -> "Training":
         """Train up to that share of the planned steps, and of the time limit (per seed)."""
-        steps = math.ceil(self.plan.steps * share)
-        seconds_left = (self.settings.max_seconds or math.inf) * share - self.seconds
-        start = time.perf_counter()
-        deadline = start + seconds_left * len(self.generators)
+        steps, limit = math.ceil(self.plan.steps * share), self.settings.max_seconds or math.inf
+        # On a CPU, time spent waiting for a core that others hold is not training time.
+        clock = time.process_time if self.device.type == "cpu" else time.perf_counter
+        start = clock() - self.seconds * len(self.generators)
         with self._context():
-            while self.steps < steps and (not self.steps or time.perf_counter() < deadline):
+            while self.steps < steps and self._next_step_fits(limit * share):
                 self.step()
+                self.seconds = (clock() - start) / len(self.generators)
         if self.device.type == "cuda":
             torch.cuda.synchronize(self.device)
-        self.seconds += (time.perf_counter() - start) / len(self.generators)
+            self.seconds = (clock() - start) / len(self.generators)
         return self
+
+    def _next_step_fits(self, seconds: float) -> bool:
+        """The first always does, since nothing is known of a step's time before it."""
+        return self.seconds * (self.steps + 1) <= seconds * max(self.steps, 1)
 
     def step(self) -> None:
         batch = next(self.batches)

@@ -14,6 +14,7 @@ privacy_unit: stay      # `patient` trains on one stay of each, so epsilon holds
 seeds: [0, 1, 2]        # a trial's score is the mean over these
 trials: null            # if set, overrides every experiment's count
 device: auto            # auto, cpu or cuda
+studies_per_gpu: 1      # on Slurm, up to 8 studies can share a job and its GPU
 select_on: validation   # `test` is the thesis's practice, and flatters every score
 sampler: tpe            # or gaussian_process, evolutionary, reinforcement, random
 pruning: false          # true stops trials that are clearly behind, for a fraction of the compute

@@ -14,10 +14,9 @@ set-resources:
     runtime: 720                # a job that runs out of time carries on in its next attempt
     mem_mb: 6000
   analysis: *training
-
-# To let four studies share each GPU, uncomment these two.
-# groups: {study: shared_gpu}
-# group-components: {shared_gpu: 4}
+  study_bundle:                 # several studies on one GPU: studies_per_gpu in config.yaml
+    <<: *training
+    mem_mb: 24000
 
 jobs: 100                       # submitted at a time
 retries: 5                      # after a failure, a time limit or scancel

@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import shutil
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -64,6 +65,20 @@ def study(request: str, marker: str, results_dir: str, device: str) -> None:
     write_json(Path(marker), result, private=True)
 
 
+def bundle(request: str, marker: str, results_dir: str, device: str) -> None:
+    """Run several studies side by side, each in a process of its own."""
+    jobs, results = {}, Path(results_dir)
+    for entry, content in json.loads(request).items():
+        study_id, trials = entry.split("-")
+        log = private_folder(results / "studies" / study_id) / "bundle.log"
+        arguments = [log, content, log.with_name(f"{trials}.json"), results, device]
+        jobs[log] = subprocess.Popen([sys.executable, "-m", "mimicdp.jobs", "study", *arguments])
+        logger.info("Study %s logs to %s.", study_id, log)
+    if failed := [str(log) for log, job in jobs.items() if job.wait()]:
+        raise InputError(f"Some studies failed; see {', '.join(failed)}.")
+    write_text(Path(marker), "")
+
+
 def analysis(request: str, marker: str, results_dir: str, device: str = "") -> None:
     from mimicdp.analyses.context import Context, is_finished, run_analysis
     from mimicdp.config.analyses import Analysis
@@ -102,7 +117,7 @@ def report(stamp: str, results_dir: str) -> None:
     write_report(Path(results_dir), request["figures"], request["config"])
 
 
-JOBS = (download, extract, publish, record, study, analysis, tables, figure, report)
+JOBS = (download, extract, publish, record, study, bundle, analysis, tables, figure, report)
 
 
 def main(name: str, log: str, *arguments: str) -> int:

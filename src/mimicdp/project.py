@@ -1,7 +1,6 @@
 """What the Snakefile needs to know: which files a config asks for, and each job's request."""
 
 import json
-import logging
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -30,7 +29,7 @@ DATA_FILES = (
     "dropped_values.csv",
     "dataset.json",
 )
-logger = logging.getLogger(__name__)
+NOT_IN_TABLES = ("plot", "device", "studies_per_gpu")
 
 
 def as_json(content: Any) -> str:
@@ -42,7 +41,7 @@ class Work:
 
     def __init__(self, settings: Settings, data: dict[str, Any]) -> None:
         points = expand(settings, data)
-        self.results = settings.results_dir
+        self.results, self.studies_per_gpu = settings.results_dir, settings.studies_per_gpu
         self.studies: dict[str, Point] = trials_needed(points)
         self.analyses: dict[str, Analysis] = {
             each.id: each for each in list_analyses(settings, data["id"], points)
@@ -58,6 +57,33 @@ class Work:
     @cached_property
     def study_markers(self) -> list[str]:
         return [self.study_marker(id, point.trials) for id, point in self.studies.items()]
+
+    @cached_property
+    def bundles(self) -> dict[str, str]:
+        """`ID-nTRIALS` -> the job that trains that study beside others, named after them all.
+
+        A finished study keeps the bundle it had, or Snakemake would see its input change.
+        """
+        folder, size = self.results / ".bundles", self.studies_per_gpu
+        earlier = sorted(folder.glob("*"))
+        found = {name: str(path) for path in earlier for name in path.name.split("_")[1:]}
+        missing = (path for path in map(Path, self.study_markers) if not path.exists())
+        waiting = [f"{path.parent.name}-{path.stem}" for path in missing]
+        for name in waiting:
+            found.pop(name, None)
+        for start in range(0, len(waiting) if size > 1 else 0, size):
+            together = waiting[start : start + size]
+            found |= dict.fromkeys(
+                together, str(folder / "_".join([f"{len(earlier):06}", *together]))
+            )
+        return found
+
+    def bundle_of(self, study_id: str, trials: str) -> list[str]:
+        name = f"{study_id}-n{trials}"
+        return [self.bundles[name]] if name in self.bundles else []
+
+    def bundle_request(self, name: str) -> str:
+        return as_json({entry: self.request(entry.split("-")[0]) for entry in name.split("_")[1:]})
 
     @property
     def analysis_markers(self) -> list[str]:
@@ -128,7 +154,7 @@ class Project:
         """For each stage, everything besides its input files that its output depends on."""
         config = self.settings.model_dump(mode="json")
         data = {key: config[key] for key in DataSettings.model_fields}
-        tables = {key: value for key, value in config.items() if key not in ("plot", "device")}
+        tables = {key: value for key, value in config.items() if key not in NOT_IN_TABLES}
         return {
             "data": {
                 "config": data,

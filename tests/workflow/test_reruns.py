@@ -107,6 +107,16 @@ def test_a_harmless_edit_starts_no_study(project, edit):
     assert project.journals() == before
 
 
+def test_bundled_studies_train_side_by_side_and_only_once(project):
+    project.edit(studies_per_gpu=2, epsilons=[2, 5])
+    assert project.run("tables").items() >= {"study_bundle": 1, "study": 2}.items()
+    assert len(list(project.results.glob("studies/*/bundle.log"))) == 2
+    assert project.table("trials").groupby("study").size().tolist() == [3] * 4
+    assert project.run("tables", "-n") == {}
+    project.edit(studies_per_gpu=1)
+    assert project.run("tables", "-n") == {}
+
+
 def test_a_plot_option_redraws_only_figures(project):
     project.edit(plot={"dpi": 90})
     assert project.run(*TARGETS, "-n").keys() == {"record_request", "figure_width"}

@@ -2,18 +2,40 @@
 # rebuilding identical features starts no job. Their outputs are markers. Journals and results
 # stay undeclared, because Snakemake deletes the outputs of a job that fails.
 
+SHARING = PROJECT.settings.studies_per_gpu
+
 
 rule study:
+    input:
+        lambda wildcards: ancient(work().bundle_of(wildcards.id, wildcards.trials)),
     output:
         RESULTS / "studies/{id,s[0-9a-f]+}/n{trials,[0-9]+}.json",
     log:
         RESULTS / "logs/studies/{id}-n{trials}.log",
+    localrule: SHARING > 1  # the bundle has trained it, so only its marker is left to write
     conda:
         ENV
     params:
         request=lambda wildcards: work().request(wildcards.id),
     shell:
         "{JOB} study {log:q} {params.request:q} {output:q} {RESULTS:q} {DEVICE}"
+
+
+# Snakemake's own job groups would do, but its Slurm plugin runs their members one at a time.
+rule study_bundle:
+    output:
+        RESULTS / ".bundles/{name}",
+    log:
+        RESULTS / "logs/bundles/{name}.log",
+    conda:
+        ENV
+    threads: SHARING
+    resources:
+        cpus_per_task=SHARING,
+    params:
+        request=lambda wildcards: work().bundle_request(wildcards.name),
+    shell:
+        "{JOB} bundle {log:q} {params.request:q} {output:q} {RESULTS:q} {DEVICE}"
 
 
 rule analysis:

@@ -226,6 +226,7 @@ class Settings(DataSettings):
     pruning: bool = False
     select_on: Literal["validation", "test"] = "validation"
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    studies_per_gpu: int = Field(default=1, ge=1, le=8)
     code_version: Annotated[str, Field(pattern=r"^v[0-9a-f]{10}$")] | None = None
     bootstrap: PositiveInt = 10_000
     predictions: dict[Name, UserPath] = {}

@@ -26,7 +26,7 @@ from mimicdp.files import (
 from mimicdp.search.outcome import Outcome
 
 logger = logging.getLogger(__name__)
-optuna.logging.set_verbosity(optuna.logging.WARNING)
+optuna.logging.set_verbosity(optuna.logging.ERROR)  # it would repeat our errors with a traceback
 
 
 class _AlreadyLocked:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -178,7 +179,7 @@ class Project:
         studies = self.unbuilt.studies.values()
         trials = sum(point.trials for point in studies)
         lines = [f"The config asks for {len(studies):,} studies with {trials:,} trials."]
-        if (self.results / "data" / "dataset.json").exists():
+        with suppress(InputError):  # there are no features yet, or only those of another source
             lines += [
                 f"{count} of them exist from training code {code} and will be trained again. "
                 f"To keep using them instead, set code_version: {code}"

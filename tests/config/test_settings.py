@@ -125,6 +125,7 @@ def test_a_source_without_series_leaves_out_the_lstm():
         ({"epsilons": [float("inf")]}, "finite"),
         ({"epsilons": ["0,5"]}, "valid number"),
         ({"delta": 1}, "delta"),
+        ({"source": "table", "table": {"labels": "y"}, "privacy_unit": "patient"}, "table.patient"),
         ({"seeds": []}, "seeds"),
         ({"experiments": {"a b": {"values": [1]}}}, "pattern"),
         ({"epsilons": list(range(1, 400))}, "the limit is 20,000"),

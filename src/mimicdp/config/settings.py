@@ -242,7 +242,7 @@ class Settings(DataSettings):
     plot: Plot = Plot()
 
     @model_validator(mode="after")
-    def _check_names(self) -> Self:
+    def _check_across_keys(self) -> Self:
         for name in self.experiments.keys() & ANALYSES:
             raise ValueError(f"experiments.{name}: this name is taken; choose another")
         for name in self.run:
@@ -250,6 +250,8 @@ class Settings(DataSettings):
                 raise ValueError(
                     f"run: {unknown('experiment', name, [*self.experiments, *ANALYSES])}"
                 )
+        if self.privacy_unit == "patient" and self.source == "table" and not self.table.patient:
+            raise ValueError("privacy_unit: patient needs table.patient, the column of patient ids")
         self.gradient_norms.settings.check_private()
         self.audit.settings.check_private()
         return self

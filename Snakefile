@@ -6,6 +6,7 @@ from mimicdp.project import RULES
 
 
 include: RULES / "common.smk"
+include: RULES / "requests.smk"
 include: RULES / "data.smk"
 include: RULES / "studies.smk"
 include: RULES / "tables.smk"

@@ -16,8 +16,12 @@ except InputError as error:
     raise WorkflowError(str(error)) from None
 
 RESULTS = PROJECT.results
-DEVICE = PROJECT.settings.device
-JOB = f"{shlex.quote(sys.executable)} -m mimicdp.jobs"
+# What every rule's command needs. As functions, paths are not searched for wildcards.
+JOB = {
+    "job": lambda _: f"{shlex.quote(sys.executable)} -m mimicdp.jobs",
+    "results": lambda _: RESULTS,
+    "device": PROJECT.settings.device,
+}
 ENV = str(TEMPLATE / "envs/environment.yaml")
 
 if workflow.is_main_process:
@@ -31,17 +35,3 @@ def work():
     if not workflow.remote_exec:
         checkpoints.dataset.get()
     return PROJECT.work()
-
-
-rule record_request:
-    output:
-        RESULTS / ".requests/{stage,tables|figures|report}-{digest}.json",
-    log:
-        RESULTS / "logs/requests/{stage}-{digest}.log",
-    localrule: True
-    conda:
-        ENV
-    params:
-        request=lambda wildcards: as_json(PROJECT.requests[wildcards.stage]),
-    shell:
-        "{JOB} record {log:q} {output:q} {params.request:q}"

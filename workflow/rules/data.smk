@@ -12,10 +12,11 @@ rule download:
     conda:
         ENV
     params:
+        **JOB,
         url=lambda _, output: PROJECT.downloads[output[0]].url,
         checksum=lambda _, output: PROJECT.downloads[output[0]].checksum,
     shell:
-        "{JOB} download {log:q} {output:q} {params.url:q} {params.checksum:q}"
+        "{params.job} download {log:q} {output:q} {params.url:q} {params.checksum:q}"
 
 
 # Snakemake deletes a job's outputs before it starts. Building beside the earlier features, and
@@ -33,9 +34,10 @@ rule extract:
     resources:
         mem_mb=6000,
     params:
+        **JOB,
         request=lambda _: as_json(PROJECT.requests["data"]),
     shell:
-        "{JOB} extract {log:q} {params.request:q} {output:q} {threads} {resources.mem_mb}"
+        "{params.job} extract {log:q} {params.request:q} {output:q} {threads} {resources.mem_mb}"
 
 
 checkpoint dataset:
@@ -50,9 +52,10 @@ checkpoint dataset:
     conda:
         ENV
     params:
+        **JOB,
         request=lambda _: as_json(PROJECT.requests["data"]),
     shell:
-        "{JOB} publish {log:q} {input:q} {output.stamp:q} {params.request:q}"
+        "{params.job} publish {log:q} {input:q} {output.stamp:q} {params.request:q}"
 
 
 rule features:

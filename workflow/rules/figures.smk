@@ -23,9 +23,10 @@ for figure in all_figures(PROJECT.settings):
         conda:
             ENV
         params:
+            **JOB,
             figure=figure,
         shell:
-            "{JOB} figure {log:q} {params.figure} {input.request:q} {RESULTS:q}"
+            "{params.job} figure {log:q} {params.figure} {input.request:q} {params.results:q}"
 
 
 rule figures:
@@ -47,5 +48,7 @@ rule report_page:
     localrule: True
     conda:
         ENV
+    params:
+        **JOB,
     shell:
-        "{JOB} report {log:q} {input.request:q} {RESULTS:q}"
+        "{params.job} report {log:q} {input.request:q} {params.results:q}"

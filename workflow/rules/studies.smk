@@ -16,9 +16,10 @@ rule study:
     conda:
         ENV
     params:
+        **JOB,
         request=lambda wildcards: work().request(wildcards.id),
     shell:
-        "{JOB} study {log:q} {params.request:q} {output:q} {RESULTS:q} {DEVICE}"
+        "{params.job} study {log:q} {params.request:q} {output:q} {params.results:q} {params.device}"
 
 
 # Snakemake's own job groups would do, but its Slurm plugin runs their members one at a time.
@@ -33,9 +34,10 @@ rule study_bundle:
     resources:
         cpus_per_task=SHARING,
     params:
+        **JOB,
         request=lambda wildcards: work().bundle_request(wildcards.name),
     shell:
-        "{JOB} bundle {log:q} {params.request:q} {output:q} {RESULTS:q} {DEVICE}"
+        "{params.job} bundle {log:q} {params.request:q} {output:q} {params.results:q} {params.device}"
 
 
 rule analysis:
@@ -48,9 +50,10 @@ rule analysis:
     conda:
         ENV
     params:
+        **JOB,
         request=lambda wildcards: work().request(wildcards.id),
     shell:
-        "{JOB} analysis {log:q} {params.request:q} {output:q} {RESULTS:q} {DEVICE}"
+        "{params.job} analysis {log:q} {params.request:q} {output:q} {params.results:q} {params.device}"
 
 
 rule logistic_regression:
@@ -61,9 +64,10 @@ rule logistic_regression:
     conda:
         ENV
     params:
+        **JOB,
         request=lambda wildcards: work().request(wildcards.id),
     shell:
-        "{JOB} analysis {log:q} {params.request:q} {output:q} {RESULTS:q}"
+        "{params.job} analysis {log:q} {params.request:q} {output:q} {params.results:q}"
 
 
 rule studies:

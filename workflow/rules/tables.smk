@@ -24,9 +24,10 @@ for group, files in TABLE_FILES.items():
         conda:
             ENV
         params:
+            **JOB,
             group=group,
         shell:
-            "{JOB} tables {log:q} {params.group} {input.request:q}"
+            "{params.job} tables {log:q} {params.group} {input.request:q}"
 
 
 rule tables:

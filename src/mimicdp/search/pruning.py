@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 # (share of the first seed's training, share of the trials that reach it and may go on)
-RUNGS = ((0.25, 0.5), (0.5, 0.5), (1.0, 0.4))
+RUNGS = ((0.2, 1 / 3), (0.5, 0.4), (1.0, 0.5))
 SCORES_BEFORE_PRUNING = 3
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -13,6 +14,7 @@ import yaml
 from mimicdp.commands.init import init
 from mimicdp.config.loading import load_settings, merge, read_yaml
 from mimicdp.evaluation.formats import read_csv
+from mimicdp.project import TEMPLATE
 
 RESULTS = "my results' $HOME"
 TINY = {
@@ -67,6 +69,16 @@ class Project:
 
     def edit(self, **changes):
         self.config.write_text(yaml.safe_dump(merge(read_yaml(self.config), changes)))
+
+    def edit_package(self, file, old, new):
+        """From now on, run a copy of mimicdp with this change."""
+        copy = self.folder.parent / "checkout"
+        for part in ("src", "workflow", "envs"):
+            shutil.copytree(TEMPLATE / part, copy / part)
+        path = copy / "src/mimicdp" / file
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new, 1))
+        self.environment["PYTHONPATH"] = str(copy / "src")
 
     def start(self, *arguments):
         return subprocess.Popen(

@@ -9,7 +9,6 @@ import yaml
 from projects import stays
 
 from mimicdp.config.loading import read_yaml
-from mimicdp.project import TEMPLATE
 
 TARGETS = ("tables", "figure_width")
 
@@ -122,16 +121,6 @@ def test_a_plot_option_redraws_only_figures(project):
     assert project.run(*TARGETS, "-n").keys() == {"record_request", "figure_width"}
 
 
-def edit_package(project, file, old, new):
-    copy = project.folder.parent / "checkout"
-    for part in ("src", "workflow", "envs"):
-        shutil.copytree(TEMPLATE / part, copy / part)
-    path = copy / "src/mimicdp" / file
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new, 1))
-    project.environment["PYTHONPATH"] = str(copy / "src")
-
-
 @pytest.mark.parametrize(
     ("file", "new", "rules"),
     [
@@ -140,12 +129,12 @@ def edit_package(project, file, old, new):
     ],
 )
 def test_comments_and_figure_code_train_nothing(project, file, new, rules):
-    edit_package(project, file, "\nimport ", new)
+    project.edit_package(file, "\nimport ", new)
     assert project.run(*TARGETS, "-n").keys() == rules
 
 
 def test_new_training_logic_invalidates_unless_the_old_version_is_kept(project):
-    edit_package(project, "training/loop.py", "LEARNING_RATE = 0.2", "LEARNING_RATE = 0.3")
+    project.edit_package("training/loop.py", "LEARNING_RATE = 0.2", "LEARNING_RATE = 0.3")
     output = project.snakemake("studies", "-n")
     assert output.count("rule study:") == 2
     project.edit(code_version=re.search(r"set code_version: (\w+)", output)[1])

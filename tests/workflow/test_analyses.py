@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import torch
+from helpers import examples
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from mimicdp.analyses import gradient_norms, logistic_regression
+from mimicdp.analyses.context import Context
+from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.files import read_json
+from mimicdp.training.model import build_model
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_gradient_norms_are_per_stay_over_the_whole_model_before_clipping(private):
+    data, settings = (
+        examples(),
+        {"batch_size": "full", "clipping_bound": 0.001, "noise_multiplier": 5},
+    )
+    inputs = {"settings": settings, "epsilon": 9, "delta": 1e-5, "seed": 0}
+    (norms,) = gradient_norms.norms_by_step(inputs, data, private=private)
+    model = build_model(Hyperparameters(), data.shape, seed=0, private=False).to(data.x)
+    expected = []
+    for x, y in zip(data.x, data.y, strict=True):
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(model(x), y)
+        gradient = torch.nn.utils.parameters_to_vector(
+            torch.autograd.grad(loss, model.parameters())
+        )
+        expected.append(float(gradient.norm()))
+    assert norms == pytest.approx(expected)
+
+
+def test_logistic_regression_takes_the_c_that_is_best_on_validation(finished):
+    data = read_json(finished.results / "data/dataset.json")["id"]
+    inputs = {"data": data, "privacy_unit": "stay", "penalty": "l1", "C": [1e-4, 0.1, 1e-3]}
+    context = Context(inputs, finished.results)
+    tables, dataset = logistic_regression.run(context), context.dataset
+    assert tables["logistic_regression"].chosen.tolist() == [False, True, False]
+    peer = LogisticRegression(C=0.1, l1_ratio=1, solver="saga", random_state=0)
+    expected = [
+        peer.fit(dataset.x("train"), y).decision_function(dataset.x("test"))
+        for y in dataset.y("train").T
+    ]
+    ours = roc_auc_score(dataset.y("test"), tables["logistic_predictions"])
+    assert ours == pytest.approx(roc_auc_score(dataset.y("test"), np.array(expected).T), abs=0.01)

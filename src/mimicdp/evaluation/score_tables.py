@@ -22,6 +22,7 @@ from mimicdp.files import private_folder, write_text
 
 AUC_COLUMNS = "model task auc low high seed seed_mean seed_sd seeds epsilon family study note"
 FALSE_POSITIVE_RATES = (0.001, 0.01, 0.1)
+FEWEST_FALSE = 3  # a rate that means fewer test stays than this cannot be measured
 
 
 def write_predictions(predictor: Predictor, folder: Path) -> None:
@@ -77,7 +78,7 @@ def membership_table(predictor: Predictor) -> pd.DataFrame:
             )
             losses = np.concatenate([members, others])[:, None]
             auc = macro_auc((np.arange(len(losses)) < len(members))[:, None], -losses)
-            for rate in FALSE_POSITIVE_RATES:
+            for rate in (r for r in FALSE_POSITIVE_RATES if r * len(others) >= FEWEST_FALSE):
                 limit = min(math.exp(min(model.epsilon, 50)) * rate + delta, 1)
                 found = true_positive_rate(members, others, rate)
                 rows.append([model.name, model.family, model.epsilon, rate, found, limit, auc])

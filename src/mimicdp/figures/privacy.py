@@ -73,7 +73,7 @@ def audit(run: Run, sheet: Sheet) -> pd.DataFrame:
 def membership(run: Run, sheet: Sheet) -> pd.DataFrame:
     table = run.table("membership")
     if table.empty:
-        raise NothingToDraw("Nothing to draw: no network has been trained.")
+        raise NothingToDraw("Nothing to draw: this needs a trained network and 30 test rows.")
     rows, _ = numbered(in_order(table), "model")
     names = [model_name(row) for row in rows.drop_duplicates("model").itertuples()]
     rates = rows.groupby("false_positive_rate")

@@ -202,6 +202,7 @@ reward_search:
     weight_decay: 0
     epochs: 5
     batch_size: 128
+    feature_limit: 5                # or one stay's outlier can outweigh the whole validation loss
 
 bootstrap: 10000
 plot: {dpi: 200, font_size: 8}

@@ -16,3 +16,4 @@ reward_search:
     learning_rate: {points: 9}
     epochs: 2
     batch_size: 64
+    feature_limit: null

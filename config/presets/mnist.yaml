@@ -12,3 +12,4 @@ reward_search:
     learning_rate: {points: 19}
     epochs: 2
     batch_size: 256
+    feature_limit: null

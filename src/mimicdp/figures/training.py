@@ -8,13 +8,14 @@ from mimicdp.figures.names import number, value_name
 from mimicdp.figures.run import Run
 from mimicdp.figures.scales import use_log
 from mimicdp.figures.sheet import Sheet
-from mimicdp.figures.style import GREY, GUIDE, other_look
+from mimicdp.figures.style import GREY, GUIDE, Look, other_look
 
 SIGMOID = ["sigmoid_scale", "sigmoid_temperature", "sigmoid_offset"]
 KNOWN_SIGMOIDS = {"Tanh": (2.0, 2.0, 1.0), "Logistic": (1.0, 1.0, 0.0)}
 # The colours that the `activation` figure gives to the config's three activations.
 RELU, TANH, TEMPERED = ({"color": other_look(index)["color"]} for index in range(3))
-SHAPE_LOOKS = (RELU, TANH | {"ls": "--"}, {"color": GREY, "ls": ":"}, TEMPERED | {"lw": 2})
+LOGISTIC: Look = {"color": GREY, "ls": ":"}
+SHAPE_LOOKS = (RELU, TANH | {"ls": "--"}, LOGISTIC, TEMPERED | {"lw": 2})
 NOT_PRIVATE = "Gradient norms are not covered by the privacy guarantee."
 
 

@@ -95,7 +95,6 @@ def test_a_study_keeps_its_id_through_its_stored_form():
         ({"select_on": "test"}, set()),
         ({"trials": 9, "device": "cpu"}, {"non_private", "lstm", "clipping_bound", "width"}),
     ],
-    ids=str,
 )
 def test_an_edit_renames_exactly_the_studies_it_touches(change, untouched):
     run = ["non_private", "lstm", "clipping_bound", "width"]

@@ -36,7 +36,7 @@ class Page(HTMLParser):
 @pytest.fixture
 def report(tmp_path):
     def report(tables, figures=("depth",), **config):
-        (tables.write(tmp_path) / "figures").mkdir()
+        (tables.write(tmp_path) / "figures").mkdir(exist_ok=True)
         for name in figures:
             (tmp_path / "figures" / f"{name}.png").write_bytes(PNG)
         write_report(tmp_path, list(figures), {"plot": {"dpi": 200}, **config})
@@ -105,3 +105,12 @@ def test_a_run_without_results(report):
     tables = Constructed()
     tables.tables = {}
     assert "No claim was tested." in report(tables, figures=()).text
+
+
+def test_a_reward_search_alone_shows_no_unused_epsilons_or_claims(report):
+    tables = Constructed()
+    assert "ε = 1, 9 " in report(tables).text
+    tables.tables["studies"] = tables.tables["studies"].head(0)
+    tables.tables["claims"]["verdict"] = "not run"
+    text = report(tables).text
+    assert "ε = " not in text and "No claim was tested." in text

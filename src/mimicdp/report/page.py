@@ -24,6 +24,7 @@ def write_report(folder: Path, figures: list[str], config: dict[str, Any]) -> No
     tables = {name: _read(folder, name) for name in ("claims", *TABLES)}
     claims = tables.pop("claims").to_dict("records")
     verdicts = Counter(claim["verdict"] for claim in claims)
+    studied = set(tables["studies"].get("epsilon", ()))
     environment = Environment(
         loader=PackageLoader("mimicdp.report", "."),
         autoescape=True,
@@ -34,6 +35,7 @@ def write_report(folder: Path, figures: list[str], config: dict[str, Any]) -> No
     environment.filters |= {"cell": cell_text, "signed": _signed}
     page = environment.get_template("page.html").render(
         run=run,
+        epsilons=[each for each in run["epsilons"] if each in studied],
         claims=claims,
         verdicts={verdict: verdicts[verdict] for verdict in VERDICTS if verdicts[verdict]},
         groups=_figure_groups(folder, figures, run, config["plot"]["dpi"]),

@@ -19,7 +19,7 @@ from mimicdp.config.study import Study
 from mimicdp.files import FORMAT_VERSION, write_json
 from mimicdp.search.store import Store
 
-TRIALS = 8
+TRIALS = 20
 
 
 def write_data(folder: Path, rows: int) -> dict:

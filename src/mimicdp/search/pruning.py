@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 # (share of the first seed's training, share of the trials that reach it and may go on)
-RUNGS = ((0.2, 1 / 3), (0.5, 0.4), (1.0, 0.5))
+# Private trainings that end best often start slowly, so an earlier rung would cut them.
+RUNGS = ((0.5, 0.7), (0.75, 0.5), (1.0, 0.03))
 SCORES_BEFORE_PRUNING = 3
 
 

@@ -35,9 +35,8 @@ def search(study: Study, finished: list[FrozenTrial], evaluate: Evaluate) -> Ite
         outcomes.append(outcome)
         for key, value in asdict(outcome).items():
             trial.set_user_attr(key, value)
-        if outcome.status == "pruned":
-            trial.report(outcome.score, step=len(outcome.rung_scores))
-            raise optuna.TrialPruned
+        # A pruned trial counts by its last score. Told of the pruning, TPE would rank it below
+        # every complete trial, however poor, and keep searching around the first few.
         return outcome.score
 
     while True:

@@ -17,7 +17,7 @@ device: auto            # auto, cpu or cuda
 studies_per_gpu: 1      # on Slurm, up to 8 studies can share a job and its GPU
 select_on: validation   # `test` is the thesis's practice, and flatters every score
 sampler: tpe            # or gaussian_process, evolutionary, reinforcement, random
-pruning: false          # true stops trials that are clearly behind, for a fraction of the compute
+pruning: false          # true stops trials that are clearly behind, for about half the compute
 
 run:
   # The thesis's ten experiments

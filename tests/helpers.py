@@ -2,6 +2,9 @@ import numpy as np
 import torch
 
 from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.data.extract import Extract, Funnel, Series, stay_table
+from mimicdp.data.store import store
+from mimicdp.files import read_json
 from mimicdp.privacy.plan import make_plan
 from mimicdp.training.examples import Examples
 from mimicdp.training.loop import Training
@@ -24,3 +27,20 @@ def training(data, seeds=(0,), *, private=True, stream=0, observer=None, **setti
     settings = Hyperparameters(**{**usual, "weight_decay": 0.01, "clipping_bound": 0.4, **settings})
     plan = make_plan(settings, rows=len(data), epsilon=None, delta=1e-5 if private else None)
     return Training(settings, plan, data, seeds, stream, observer)
+
+
+def write_dataset(folder, rows=400):
+    """Invented stays with two labels and an hourly series, two for each patient. Returns the id."""
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(rows, 5))
+    labels = x[:, :2] + generator.normal(size=(rows, 2)) > 0.5
+    x[generator.random(x.shape) < 0.1] = np.nan
+    split = np.repeat(["train", "val", "test"], [rows * 3 // 5, rows // 5, rows // 5])
+    stays = stay_table([f"s{n:05}" for n in range(rows)], split, patient=np.arange(rows) // 2)
+    hours = np.tile([0, 2], rows)
+    series = Series(np.arange(rows).repeat(2), hours, x[:, :4].reshape(-1, 2), ["u", "v"])
+    funnel = Funnel(folder)
+    funnel.record("rows", rows)
+    found = Extract("", stays, x, list("abcde"), labels, ["sick", "dead"], funnel, series=series)
+    store(found, folder, name="Synthetic stays", warnings=[])
+    return read_json(folder / "dataset.json")["id"]

@@ -7,7 +7,6 @@ READY := .venv/.ready
 
 quick: $(READY)
 	$(BIN)/snakemake --cores $(CORES) --configfile config/presets/quick.yaml
-	@echo "Open results/quick/report.html"
 
 setup: $(READY)
 
@@ -18,6 +17,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
 

@@ -1,21 +1,11 @@
-from snakemake.utils import min_version
-
-min_version("9.20")
-
-from mimicdp.project import RULES
+# The rules are part of the package, and upgrade with it. Settings are in config/config.yaml.
+from mimicdp import WORKFLOW
 
 
-include: RULES / "common.smk"
-include: RULES / "requests.smk"
-include: RULES / "data.smk"
-include: RULES / "studies.smk"
-include: RULES / "tables.smk"
-include: RULES / "figures.smk"
+include: WORKFLOW
 
 
 rule all:
     default_target: True
     input:
-        rules.figures.input,
-        rules.report_page.output,
-        PROJECT.stamp("report"),
+        rules.report.input,

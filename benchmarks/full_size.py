@@ -1,11 +1,10 @@
 """Real study jobs on random data of the phenotyping task's size: memory, scaling and overhead."""
 
-import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -13,26 +12,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.timing import HELD_OUT, LABELS, ROWS, random_examples
+from mimicdp.config.description import Description
 from mimicdp.config.expansion import expand
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
 from mimicdp.config.study import Study
-from mimicdp.files import FORMAT_VERSION, write_json
+from mimicdp.files import write_json
+from mimicdp.migrations import FORMAT_VERSION
+from mimicdp.search.job import complete_study
 from mimicdp.search.store import Store
 
 TRIALS = 20
 
 
-def write_data(folder: Path, rows: int) -> dict:
+def write_data(folder: Path, rows: int) -> Description:
     data = random_examples(rows + 2 * HELD_OUT)
     stays, labels = np.arange(len(data)).astype(str), [str(n) for n in range(LABELS)]
-    info = {
-        "id": "random",
-        "series_id": None,
-        "image_shape": None,
-        "kind": "multilabel",
-        "labels": labels,
-    }
-    write_json(folder / "dataset.json", info)
+    info = Description(id="random", labels=labels)
+    write_json(folder / "dataset.json", info.model_dump(mode="json"))
     features = {"stay": stays, "split": ["train"] * rows + ["val", "test"] * HELD_OUT}
     features |= {f"x{n}": column for n, column in enumerate(data.x.cpu().numpy().T)}
     features |= {f"label|{n}": column for n, column in enumerate(data.y.cpu().numpy().T)}
@@ -46,24 +42,19 @@ def write_data(folder: Path, rows: int) -> dict:
 def run_job(study: Study, trials: int, results: Path) -> tuple[float, float, float]:
     """The job's seconds in all and in training, and its peak memory in MB."""
     store = Store(results, study.id)
-    arguments = [
-        results / "log",
-        json.dumps(study.content),
-        store.folder / f"n{trials}.json",
-        results,
-    ]
     start = time.perf_counter()
-    job = subprocess.Popen([sys.executable, "-m", "mimicdp.jobs", "study", *arguments, "auto"])
+    job = get_context("spawn").Process(target=complete_study, args=(study, trials, results, "auto"))
+    job.start()
     peak = 0
-    while job.poll() is None:
+    while job.is_alive():
         # A child's ru_maxrss starts from its parent's, so the kernel's own mark is read instead.
         marks = [
             n for n in Path(f"/proc/{job.pid}/status").read_text().splitlines() if "VmHWM" in n
         ]
         peak = int(marks[0].split()[1]) if marks else peak
         time.sleep(0.1)
-    if job.returncode:
-        sys.exit(job.returncode)
+    if job.exitcode:
+        sys.exit(job.exitcode)
     training = sum(sum(outcome.train_seconds) for outcome in store.outcomes())
     return time.perf_counter() - start, training, peak / 1024
 

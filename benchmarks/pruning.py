@@ -9,10 +9,10 @@ from statistics import fmean, stdev
 
 import pandas as pd
 
+from mimicdp.config.description import read_description
 from mimicdp.config.expansion import expand
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
 from mimicdp.evaluation.formats import write_csv
-from mimicdp.files import read_json
 from mimicdp.search.job import complete_study
 from mimicdp.search.outcome import best_of
 from mimicdp.search.store import Store
@@ -30,7 +30,7 @@ def search(trials: int, search_seed: int, *, pruning: bool) -> dict:
         "pruning": pruning,
     }
     settings = load_settings([MAIN_CONFIG, PRESET], overrides)
-    points = expand(settings, read_json(settings.results_dir / "data" / "dataset.json"))
+    points = expand(settings, read_description(settings.results_dir / "data"))
     study = next(point.study for point in points if point.value == "81")
     complete_study(study, trials, settings.results_dir, settings.device)
     outcomes = Store(settings.results_dir, study.id).outcomes(trials)

@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from mimicdp.commands.init import init
+from mimicdp.commands.init import TEMPLATE, init
 from mimicdp.config.loading import load_settings, merge, read_yaml
 from mimicdp.evaluation.formats import read_csv
-from mimicdp.project import TEMPLATE
 
 RESULTS = "my results' $HOME"
 TINY = {
@@ -98,12 +97,21 @@ class Project:
 
     def run(self, *arguments):
         """The rules that ran, or with -n would run, and how often."""
+        logs = {*self.folder.glob(".snakemake/log/*")}
         output = self.snakemake(*arguments, *([] if "--cores" in arguments else ["--cores", "2"]))
+        self.output = output
+        output += "".join(log.read_text() for log in {*self.folder.glob(".snakemake/log/*")} - logs)
         return Counter(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", output, re.MULTILINE))
+
+    def to_train(self, *arguments):
+        """How many studies a dry run announces."""
+        lines = re.findall(r"^To train: \w+, (\d+) of", self.snakemake(*arguments, "-n"), re.M)
+        return sum(map(int, lines))
 
     def journals(self):
         return {
-            path.parent.name: path.read_bytes() for path in self.results.glob("studies/*/*.log")
+            path.parent.name: path.read_bytes()
+            for path in self.results.glob("studies/*/journal.log")
         }
 
     def table(self, name):

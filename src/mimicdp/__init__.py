@@ -1,6 +1,6 @@
 """Differentially private deep learning on ICU data, from raw tables to figures.
 
-`load_model` and `InputError` are the whole Python interface; everything else may change.
+`load_model`, `InputError` and `WORKFLOW` are the whole Python interface. All else may change.
 """
 
 from pathlib import Path
@@ -11,7 +11,13 @@ from mimicdp.errors import InputError
 if TYPE_CHECKING:
     from mimicdp.saved_model import SavedModel
 
-__all__ = ["InputError", "load_model"]
+__all__ = ["WORKFLOW", "InputError", "load_model"]
+
+# The rules, for a project's Snakefile to include. A wheel has them inside the package, and a clone
+# beside src/.
+_PACKAGE = Path(__file__).parent
+_TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
+WORKFLOW = _TEMPLATE / "workflow" / "main.smk"
 
 
 def load_model(path: str | Path) -> "SavedModel":

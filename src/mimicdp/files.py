@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mimicdp.errors import InputError
-
-FORMAT_VERSION = 1
+from mimicdp.migrations import FORMAT_VERSION, upgrade
 
 
 @contextmanager
@@ -47,20 +46,15 @@ def write_json(path: Path, content: dict[str, Any], *, private: bool = False) ->
     write_text(path, text + "\n", private=private)
 
 
+def unreadable(path: Path, cause: object) -> InputError:
+    return InputError(
+        f"{path} cannot be read ({cause}). Delete it if it exists, and run snakemake again."
+    )
+
+
 def read_json(path: Path) -> dict[str, Any]:
     try:
-        content = json.loads(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{path} cannot be read ({error}). Delete it if it exists, and run snakemake again."
-        ) from error
-    check_format(path, content.pop("format_version", None))
-    return content
-
-
-def check_format(path: Path, version: object) -> None:
-    if str(version) != str(FORMAT_VERSION):
-        raise InputError(
-            f"{path} has format version {version}, and this mimicdp reads {FORMAT_VERSION}. "
-            "Upgrade mimicdp, or choose another results_dir."
-        )
+        content = dict(json.loads(path.read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError) as error:
+        raise unreadable(path, error) from error
+    return upgrade("json", path, content.pop("format_version", None), content)

@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 def progress(name: str, total: int, unit: str, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the amount done so far."""
     with ExitStack() as stack:
-        # Snakemake sends a job's streams to its log, so the bar goes to the terminal itself.
+        # Drawn on the terminal itself, the bar stays out of redirected output and Slurm's logs.
         terminal = None
         with suppress(OSError):
             terminal = stack.enter_context(Path("/dev/tty").open("w"))

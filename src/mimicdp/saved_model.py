@@ -13,7 +13,7 @@ from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.data.dataset import Scaling
 from mimicdp.errors import InputError
 from mimicdp.search.store import load_arrays
-from mimicdp.training.model import Recurrent, Shape, probabilities
+from mimicdp.training.model import Shape, probabilities
 from mimicdp.training.prediction import from_arrays, logits_of
 from mimicdp.training.sequences import Observations
 
@@ -28,13 +28,14 @@ class SavedModel:
     _scaling: Scaling = field(repr=False)
     _module: torch.nn.Module = field(repr=False)
     _multiclass: bool = field(repr=False)
+    _series: bool = field(repr=False)
 
     def predict(self, stays: pd.DataFrame) -> pd.DataFrame:
         """A probability per label, from raw features in the columns of features.parquet.
 
         An LSTM takes the columns of series.parquet instead, and its result is indexed by stay.
         """
-        if isinstance(self._module, Recurrent):
+        if self._series:
             hours = _numbers(stays, ["hour"])[:, 0]
             if "stay" not in stays or not (hours >= 0).all() or (hours % 1).any():
                 raise InputError("An LSTM needs a `stay` column, and whole hours from 0 in `hour`.")
@@ -70,8 +71,8 @@ def load_model(path: str | Path) -> SavedModel:
         raise InputError(f"{path} is not a saved model. Write one with `mimicdp export`.")
     about = json.loads(str(arrays["description"]))
     weights = {k.removeprefix("weights/"): v for k, v in arrays.items() if k.startswith("weights/")}
-    shape = Shape(**about["shape"])
-    (module,) = from_arrays(weights, Hyperparameters(**about["settings"]), shape)
+    shape, settings = Shape(**about["shape"]), Hyperparameters(**about["settings"])
+    (module,) = from_arrays(weights, settings, shape)
     return SavedModel(
         arrays["columns"].tolist(),
         about["labels"],
@@ -81,4 +82,5 @@ def load_model(path: str | Path) -> SavedModel:
         Scaling(arrays["mean"], arrays["factor"]),
         module,
         shape.multiclass,
+        settings.kind.inputs == "series",
     )

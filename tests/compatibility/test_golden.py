@@ -53,7 +53,7 @@ def results_of(case, folder):
     study = Study(**keys)
     complete_study(study, 7 if study.space else 1, folder, "cpu")
     return [
-        [*each.steps, each.epsilon_spent or 0, *each.drawn.values(), *each.val_loss]
+        [*each.steps, each.epsilon_spent or 0, *each.params.values(), *each.val_loss]
         for each in Store(folder, study.id).outcomes()
     ]
 

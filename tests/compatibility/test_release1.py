@@ -47,7 +47,7 @@ def test_it_trains_nothing_again_gives_the_same_tables_and_takes_one_more_epsilo
     journals = released.journals()
     released.run("figure_width", *CONFIG, "--config", "epsilons=[2,5]")
     assert before.items() <= stored(released).items()
-    assert len(released.journals()) > len(journals)
+    assert len(released.journals()) == len(journals) + 2
     assert set(pd.read_csv(released.results / "figures/width.csv").epsilon) == {2, 5}
 
 

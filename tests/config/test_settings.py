@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mimicdp.config.expansion import UNBUILT_DATA, expand, trials_needed
+from mimicdp.config.description import UNBUILT
+from mimicdp.config.expansion import expand, trials_needed
 from mimicdp.config.loading import load_settings
 from mimicdp.config.space import Range
 from mimicdp.config.study import Study
@@ -105,7 +106,7 @@ def test_an_edit_renames_exactly_the_studies_it_touches(change, untouched):
 
 def test_a_source_without_series_leaves_out_the_lstm():
     settings = load_settings([MAIN], {"run": ["lstm", "activation"]})
-    found = expand(settings, UNBUILT_DATA | {"series_id": None})
+    found = expand(settings, UNBUILT.model_copy(update={"series_id": None}))
     assert {point.experiment for point in found} == {"activation"}
 
 

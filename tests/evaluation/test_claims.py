@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from mimicdp.evaluation.auc import macro_auc
-from mimicdp.evaluation.claim_rules import Facts
+from mimicdp.evaluation.claim_rules import ClaimInputs
 from mimicdp.evaluation.claims import claim_tables
 from mimicdp.evaluation.evidence import Evidence
+from mimicdp.metrics import macro_auc
 
 STAYS = 1500
 THESIS = {
@@ -67,7 +67,7 @@ def world(direction, seed=0, seed_noise=0.0005, seeds=3, leave_out=()):
         for _ in range(4)
     )
     evidence = Evidence(pd.DataFrame(rows), labels, lambda row: predictions[row.name], 300)
-    return Facts(evidence, 0.005, auc, models)
+    return ClaimInputs(evidence, 0.005, auc, models)
 
 
 def verdicts(facts):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import roc_curve
 
+from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.space import Range
 from mimicdp.config.study import Study
 from mimicdp.evaluation import formats
@@ -37,7 +38,9 @@ def test_only_settings_whose_best_trials_crowd_an_end_are_flagged():
     study = Study(data="", code="", seeds=(0,), fixed={}, space=space)
     draws = np.random.default_rng(0).random(200)
     outcomes = [
-        Outcome("trained", {}, 0, 0, 0, score=x, drawn={"a": x, "b": 1 - x, "c": x / 2})
+        Outcome(
+            "trained", Hyperparameters(), 0, 0, 0, score=x, params={"a": x, "b": 1 - x, "c": x / 2}
+        )
         for x in draws
     ]
     assert edges(study, outcomes) == "a high; b low"

@@ -2,12 +2,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 import pytest
-from figures.constructed import Constructed
+from figures.constructed import Constructed, tables_for
 from matplotlib.text import Text
 
 from mimicdp.config.settings import Plot
 from mimicdp.figures.drawing import draw, styled
-from mimicdp.figures.run import Run
 from mimicdp.figures.sheet import Sheet
 
 
@@ -47,7 +46,7 @@ def drawn(usual, tmp_path):
     def drawn(name, constructed=None):
         if constructed and not (tmp_path / "tables").exists():
             constructed.write(tmp_path)
-        return Drawn(*draw(name, Run(tmp_path if constructed else usual), Plot()))
+        return Drawn(*draw(name, tables_for(name, tmp_path if constructed else usual), Plot()))
 
     with styled(Plot()):
         yield drawn

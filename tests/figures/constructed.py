@@ -6,9 +6,12 @@ import math
 import numpy as np
 import pandas as pd
 
-from mimicdp.evaluation.catalogue import TABLES
+from mimicdp.evaluation.catalogue import GROUPS
 from mimicdp.evaluation.formats import write_csv
-from mimicdp.files import write_json
+from mimicdp.evaluation.overview import RunRecord
+from mimicdp.figures.catalogue import FIGURES
+from mimicdp.figures.tables import Tables
+from mimicdp.files import read_json, write_json
 from mimicdp.privacy.statement import privacy_statement
 
 # An experiment's factor, its values and its variants.
@@ -193,7 +196,7 @@ class Constructed:
             **analysis_tables(epsilons),
             **claim_tables(),
         }
-        data = {"name": "Ward 7", "synthetic": False, "kind": "multilabel", "labels": [*labels]}
+        data = {"id": "", "name": "Ward 7", "synthetic": False, "labels": [*labels]}
         sizes = {"features": 714, "rows": {"train": 3000, "val": 600, "test": 500}}
         self.info = {
             "label": "Ward 7",
@@ -219,8 +222,16 @@ class Constructed:
         return self
 
     def write(self, folder):
-        for name in itertools.chain(*TABLES.values()):
-            table = self.tables.get(name, pd.DataFrame())
+        tables = {"baselines": self.tables.get("auc", pd.DataFrame())} | self.tables
+        for name in itertools.chain(*(group.tables for group in GROUPS.values())):
+            table = tables.get(name, pd.DataFrame())
             write_csv(folder / "tables" / f"{name}.csv", table.assign(dataset=self.info["label"]))
         write_json(folder / "tables" / "run.json", self.info)
         return folder
+
+
+def tables_for(figure, folder):
+    """Only the tables that the figure declares, with all experiments' rows in one file."""
+    names = ["studies", "trials", *(FIGURES[figure].tables if figure in FIGURES else ())]
+    files = {name: [f"tables/{name}.csv"] for name in names}
+    return Tables(folder, files, RunRecord(**read_json(folder / "tables/run.json")))

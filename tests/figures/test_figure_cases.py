@@ -4,18 +4,19 @@ import itertools
 import math
 import subprocess
 import sys
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
-from figures.constructed import EXPERIMENTS, Constructed
+from figures.constructed import EXPERIMENTS, Constructed, tables_for
 
 from mimicdp.config.settings import Plot
 from mimicdp.evaluation.formats import read_csv
-from mimicdp.figures.catalogue import FIGURES, FORMATS
-from mimicdp.figures.drawing import PAINTERS, write_figure
-from mimicdp.figures.run import NothingToDraw, Run
+from mimicdp.figures.catalogue import FIGURES
+from mimicdp.figures.drawing import write_figure
 from mimicdp.figures.sheet import Sheet
 from mimicdp.figures.style import epsilon_look
+from mimicdp.figures.tables import NothingToDraw
 
 EIGHT = (0.1, 0.5, 1, 2, 3, 4, 9, 20)
 
@@ -23,10 +24,12 @@ EIGHT = (0.1, 0.5, 1, 2, 3, 4, 9, 20)
 def test_files_are_complete_and_repeatable(tmp_path):
     folder, versions = Constructed().write(tmp_path), []
     for _ in range(2):
-        write_figure("depth", folder, Plot(dpi=100))
+        write_figure("depth", tables_for("depth", folder), Plot(dpi=100))
         versions.append({path.name: path.read_bytes() for path in (folder / "figures").iterdir()})
     files = versions[0]
-    assert files == versions[1] and set(files) == {f"depth.{kind}" for kind in FORMATS}
+    assert files == versions[1] and set(files) == {
+        f"depth.{kind}" for kind in ("png", "pdf", "csv")
+    }
     assert int.from_bytes(files["depth.png"][16:20]) == 340
     assert b"/FontFile2" in files["depth.pdf"]
     assert (
@@ -40,10 +43,6 @@ def test_drawing_loads_no_training_library():
     code = "import sys, mimicdp.figures.drawing, mimicdp.report.page; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     assert not {b"torch", b"optuna", b"sklearn"} & set(loaded.split())
-
-
-def test_every_listed_figure_has_a_painter_or_is_an_experiment():
-    assert FIGURES.keys() - PAINTERS.keys() <= EXPERIMENTS.keys()
 
 
 def test_epsilons_keep_their_looks_apart_and_across_runs():
@@ -63,11 +62,11 @@ def test_synthetic_data_is_marked_and_real_data_is_not(drawn):
 def test_with_no_tables_every_figure_says_why_it_is_empty(tmp_path):
     tables = Constructed()
     tables.tables = {}
-    run = Run(tables.write(tmp_path))
-    for painter in PAINTERS.values():
+    tables.write(tmp_path)
+    for name, painter in ((name, each.draw) for name, each in FIGURES.items() if each.draw):
         with pytest.raises(NothingToDraw, match=r"^Nothing to draw: .*\.$"):
-            painter(run, Sheet(Plot()))
-    write_figure("audit", tmp_path, Plot(dpi=50))
+            resolve_name(f"mimicdp.figures.{painter}")(tables_for(name, tmp_path), Sheet(Plot()))
+    write_figure("audit", tables_for("audit", tmp_path), Plot(dpi=50))
     assert len(list((tmp_path / "figures").iterdir())) == 3
     assert (tmp_path / "figures" / "audit.csv").read_text() == "dataset\n"
 

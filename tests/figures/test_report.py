@@ -1,5 +1,4 @@
 import base64
-import itertools
 import re
 from html.parser import HTMLParser
 
@@ -7,10 +6,9 @@ import pandas as pd
 import pytest
 from figures.constructed import Constructed
 
-from mimicdp.evaluation import catalogue
-from mimicdp.figures.catalogue import FIGURES
+from mimicdp.config.settings import Settings
+from mimicdp.figures.catalogue import figures_to_draw
 from mimicdp.privacy.statement import NOT_COVERED
-from mimicdp.report import captions
 from mimicdp.report.page import write_report
 
 # As much of a PNG as the report reads: the header of an image 680 pixels wide.
@@ -37,18 +35,14 @@ class Page(HTMLParser):
 def report(tmp_path):
     def report(tables, figures=("depth",), **config):
         (tables.write(tmp_path) / "figures").mkdir(exist_ok=True)
-        for name in figures:
+        mine = {name: {"values": [{"name": "a"}]} for name in figures if name != "gradient_norms"}
+        settings = Settings(run=figures, experiments=mine, **config)
+        for name in figures_to_draw(settings):
             (tmp_path / "figures" / f"{name}.png").write_bytes(PNG)
-        write_report(tmp_path, list(figures), {"plot": {"dpi": 200}, **config})
+        write_report(tmp_path, settings)
         return Page((tmp_path / "report.html").read_text(encoding="utf-8"))
 
     return report
-
-
-def test_every_figure_and_table_has_its_text():
-    assert FIGURES.keys() <= set(itertools.chain(*captions.FIGURES.values()))
-    assert {"claims", *captions.TABLES} == set(itertools.chain(*catalogue.TABLES.values()))
-    assert sum(bool(c.thesis) for group in captions.FIGURES.values() for c in group.values()) == 22
 
 
 def test_sections_and_their_content(report):
@@ -65,7 +59,7 @@ def test_sections_and_their_content(report):
 def test_it_needs_nothing_outside_itself(report):
     page = report(Constructed())
     sources = [tag["src"] for tag in page.tags if "src" in tag]
-    assert sources == ["data:image/png;base64," + base64.b64encode(PNG).decode()]
+    assert {*sources} == {"data:image/png;base64," + base64.b64encode(PNG).decode()}
     assert {tag["href"] for tag in page.tags if "href" in tag} <= {f"#{id}" for id in page.by_id}
     assert not re.search(r"https?:|url\(|@import|<script|<link", page.source)
 

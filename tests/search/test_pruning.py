@@ -1,5 +1,6 @@
 import itertools
 
+from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.space import Range
 from mimicdp.config.study import Study
 from mimicdp.search.outcome import Outcome
@@ -18,8 +19,10 @@ def test_poor_first_trials_do_not_hold_the_search_once_better_ones_are_pruned():
     def last_draws(seed):
         def evaluate(drawn, earlier):
             if len(earlier) < 3:
-                return Outcome("trained", {}, 0, 0, 0, score=0.01)
-            return Outcome("pruned", {}, 0, 0, 0, score=drawn["x"], rung_scores=[drawn["x"]])
+                return Outcome("trained", Hyperparameters(), 0, 0, 0, score=0.01)
+            return Outcome(
+                "pruned", Hyperparameters(), 0, 0, 0, score=drawn["x"], rung_scores=[drawn["x"]]
+            )
 
         space = {"x": Range(low=0, high=1)}
         study = Study(data="d", code="c", seeds=(0,), fixed={}, space=space, search_seed=seed)

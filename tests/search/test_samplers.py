@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.space import Choices, Range
 from mimicdp.config.study import Study
 from mimicdp.search.outcome import Outcome
@@ -26,7 +27,9 @@ def branin(x, y):
 
 
 def evaluator(function):
-    return lambda drawn, _: Outcome("trained", {}, 0, 0, 0, function(drawn["x"], drawn["y"]))
+    return lambda drawn, _: Outcome(
+        "trained", Hyperparameters(), 0, 0, 0, function(drawn["x"], drawn["y"])
+    )
 
 
 def study(sampler, space=None, **settings):
@@ -78,7 +81,7 @@ def test_a_study_resumed_at_every_trial_equals_one_run_through(sampler, tmp_path
     for trials in range(1, count + 1):
         parts = run_study(chosen, trials, Store(tmp_path / "parts", chosen.id), evaluator(bowl))
     assert parts == whole
-    assert len({json.dumps(outcome.drawn) for outcome in whole}) > count * 0.7
+    assert len({json.dumps(outcome.params) for outcome in whole}) > count * 0.7
 
 
 def test_the_private_search_runs_a_geometric_number_of_candidates_that_ignore_the_scores():

@@ -9,10 +9,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mimicdp.analyses.split_stability import resplit
+from mimicdp.config.description import Description
 from mimicdp.data.dataset import Dataset, Scaling
 from mimicdp.device import claim_device, least_busy_gpu
 from mimicdp.errors import InputError
-from mimicdp.evaluation.auc import macro_auc
+from mimicdp.metrics import macro_auc
 from mimicdp.training.examples import Examples
 from mimicdp.training.model import Shape
 from mimicdp.training.prediction import from_arrays, predict, to_arrays
@@ -26,7 +27,7 @@ def dataset(seed=0, rows=200):
     raw[:120, 0], raw[:120, 1] = np.nan, 0.1
     split = np.array(["train"] * 120 + ["val"] * 40 + ["test"] * 40, object)
     stays, patients = np.arange(rows).astype(str), (np.arange(rows) // 4).astype(str)
-    info = {"image_shape": None, "kind": "multilabel"}
+    info = Description(id="")
     return Dataset(info, list("abcde"), stays, patients, np.zeros(rows), split, raw, raw[:, 2:] > 1)
 
 

@@ -6,7 +6,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from mimicdp.analyses import gradient_norms, logistic_regression
-from mimicdp.analyses.context import Context
+from mimicdp.analyses.job import AnalysisJob
+from mimicdp.config import analyses
+from mimicdp.config.analyses import AnalysisTask, GradientNorms
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.files import read_json
 from mimicdp.training.model import build_model
@@ -18,8 +20,8 @@ def test_gradient_norms_are_per_stay_over_the_whole_model_before_clipping(privat
         examples(),
         {"batch_size": "full", "clipping_bound": 0.001, "noise_multiplier": 5},
     )
-    inputs = {"settings": settings, "epsilon": 9, "delta": 1e-5, "seed": 0}
-    (norms,) = gradient_norms.norms_by_step(inputs, data, private=private)
+    task = AnalysisTask("gradient_norms", GradientNorms(settings=settings), "", delta=1e-5)
+    (norms,) = gradient_norms.norms_by_step(task, data, private=private)
     model = build_model(Hyperparameters(), data.shape, seed=0, private=False).to(data.x)
     expected = []
     for x, y in zip(data.x, data.y, strict=True):
@@ -33,9 +35,9 @@ def test_gradient_norms_are_per_stay_over_the_whole_model_before_clipping(privat
 
 def test_logistic_regression_takes_the_c_that_is_best_on_validation(finished):
     data = read_json(finished.results / "data/dataset.json")["id"]
-    inputs = {"data": data, "privacy_unit": "stay", "penalty": "l1", "C": [1e-4, 0.1, 1e-3]}
-    context = Context(inputs, finished.results)
-    tables, dataset = logistic_regression.run(context), context.dataset
+    options = analyses.LogisticRegression.model_construct(C=(1e-4, 0.1, 1e-3))
+    job = AnalysisJob(AnalysisTask("logistic_regression", options, data), finished.results)
+    tables, dataset = logistic_regression.run(job), job.dataset
     assert tables["logistic_regression"].chosen.tolist() == [False, True, False]
     peer = LogisticRegression(C=0.1, l1_ratio=1, solver="saga", random_state=0)
     expected = [

@@ -22,7 +22,7 @@ def test_resources_are_fetched_and_a_missing_one_can_be_put_in_place(reference, 
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(ByName, directory=served)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}/"
-        project.edit_package("data/locations.py", "https://raw.githubusercontent.com/", address)
+        project.edit_package("config/sources.py", "https://raw.githubusercontent.com/", address)
         output = project.snakemake("features", "--keep-going", succeeds=False)
         server.shutdown()
     missing = "downloads/benchmark_resources/valset.csv"

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 import mimicdp
 from mimicdp.cli import main
-from mimicdp.project import TEMPLATE
+from mimicdp.commands.init import TEMPLATE
 
 pytestmark = pytest.mark.filterwarnings("ignore:Optimal order")
 
@@ -64,7 +64,7 @@ def test_a_users_predictions_join_by_stay_name(project):
     theirs = pd.read_csv(project.results / "predictions/mlp_eps2.csv", dtype={"stay": str})
     theirs.sample(frac=1, random_state=0).to_csv(project.folder / "theirs.csv", index=False)
     project.edit(predictions={"theirs": "theirs.csv"})
-    assert project.run("tables")["study"] == 0
+    assert "study_bundle" not in project.run("tables")
     auc = project.table("auc").pivot(index="task", columns="model", values="auc")
     assert auc.theirs.tolist() == pytest.approx(auc.mlp_eps2.tolist())
 
@@ -117,7 +117,7 @@ def test_init_overwrites_nothing(project):
 
 def test_planning_imports_no_heavy_library():
     heavy = "{'torch', 'seaborn', 'pandas', 'optuna', 'duckdb'} & {*sys.modules}"
-    code = f"import sys, mimicdp.project, mimicdp.evaluation.catalogue; print({heavy})"
+    code = f"import sys, mimicdp.planning.planner; print({heavy})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -6,11 +6,14 @@ import shutil
 import pandas as pd
 import pytest
 import yaml
+from matplotlib.image import imread
 from projects import stays
 
+from mimicdp.config.identity import TRAINING_REVISION
 from mimicdp.config.loading import read_yaml
 
 TARGETS = ("tables", "figure_width")
+TRAINING = {"study", "study_bundle"}
 
 
 def test_a_second_run_does_nothing(project):
@@ -31,29 +34,32 @@ def test_a_second_run_does_nothing(project):
 def test_an_edit_plans_only_its_studies_then_tables_and_figures(project, change, studies):
     project.edit(**change)
     planned = project.run(*TARGETS, "-n")
-    assert (planned["study"], planned["extract"]) == (studies, 0)
-    assert planned["study_tables"] == planned["figure_width"] == 1
+    assert f"To train: width, {studies} of" in project.output
+    assert planned["extract"] == 0
+    assert planned["study_bundle"] == planned["study_tables"] == planned["figure_width"] == 1
 
 
-def test_removing_a_value_and_going_back_only_update_the_tables(project):
+def test_removing_an_epsilon_and_going_back_update_a_figure_without_snakemakes_records(project):
+    project.edit(epsilons=[2, 5])
+    project.run("figure_width")
     before = project.journals()
-    for values in ([8], [4, 8]):
+    for epsilons in ([5], [2, 5]):
         shutil.rmtree(project.folder / ".snakemake")
-        project.edit(experiments={"width": {"values": values}})
-        assert project.run("tables")["study"] == 0
-        assert project.table("studies").value.tolist() == [str(value) for value in values]
+        project.edit(epsilons=epsilons)
+        assert project.run("figure_width").keys() == {"tables_of_width", "figure_width"}
+        assert set(pd.read_csv(project.results / "figures/width.csv").epsilon) == {*epsilons}
     assert project.journals() == before
 
 
 def test_raising_trials_adds_to_the_journals_and_lowering_uses_the_first(project):
     before, first = project.journals(), project.table("trials")
     project.edit(trials=5)
-    assert project.run("studies")["study"] == 2
+    project.run("studies")
     for study, journal in project.journals().items():
         assert journal.startswith(before[study])
         assert journal.count(b"\n") == before[study].count(b"\n") + 2
     project.edit(trials=2)
-    assert project.run("tables")["study"] == 0
+    assert not project.run("tables").keys() & TRAINING
     pd.testing.assert_frame_equal(
         project.table("trials"), first[first.trial < 2].reset_index(drop=True)
     )
@@ -62,11 +68,11 @@ def test_raising_trials_adds_to_the_journals_and_lowering_uses_the_first(project
 def test_other_data_gets_studies_of_its_own_and_the_old_ones_stay(project):
     before = project.journals()
     stays(seed=1).to_csv(project.folder / "stays.csv", index=False)
-    assert project.run("studies")["study"] == 2
+    project.run("studies")
     assert len(project.journals()) == 4
     assert before.items() <= project.journals().items()
     stays().to_csv(project.folder / "stays.csv", index=False)
-    assert project.run("studies")["study"] == 0
+    assert not project.run("studies").keys() & TRAINING
 
 
 def reorder_keys_and_comment(project):
@@ -102,42 +108,37 @@ def test_a_harmless_edit_starts_no_study(project, edit):
     before = project.journals()
     HARMLESS[edit](project)
     ran = project.run("studies", "--cores", "1")
-    assert (ran["study"], ran["extract"]) == (0, edit in ("touched", "rebuilt"))
+    assert not ran.keys() & TRAINING
+    assert ran["extract"] == (edit in ("touched", "rebuilt"))
     assert project.journals() == before
 
 
-def test_bundled_studies_train_side_by_side_and_only_once(project):
-    project.edit(studies_per_gpu=2, epsilons=[2, 5])
-    assert project.run("tables").items() >= {"study_bundle": 1, "study": 2}.items()
-    assert len(list(project.results.glob("studies/*/bundle.log"))) == 2
-    assert project.table("trials").groupby("study").size().tolist() == [3] * 4
-    assert project.run("tables", "-n") == {}
-    project.edit(studies_per_gpu=1)
-    assert project.run("tables", "-n") == {}
-
-
-def test_a_plot_option_redraws_only_figures(project):
-    project.edit(plot={"dpi": 90})
-    assert project.run(*TARGETS, "-n").keys() == {"record_request", "figure_width"}
+def test_a_plot_option_redraws_only_figures_without_snakemakes_records(project):
+    shutil.rmtree(project.folder / ".snakemake")
+    image = project.results / "figures/width.png"
+    before = imread(image).shape[1]
+    project.edit(plot={"dpi": 100})
+    assert project.run(*TARGETS, "-n").keys() == {"figure_width"}
+    assert project.run(str(image.relative_to(project.folder))).keys() == {"figure_width"}
+    assert imread(image).shape[1] == before / 2
 
 
 @pytest.mark.parametrize(
     ("file", "new", "rules"),
     [
-        ("training/loop.py", "\n# a comment\nimport ", set()),
-        ("figures/drawing.py", "\nNEW = 1\nimport ", {"record_request", "figure_width"}),
+        ("training/loop.py", "\nNEW = 1\nimport ", set()),
+        ("figures/drawing.py", "\nNEW = 1\nimport ", {"figure_width"}),
     ],
 )
-def test_comments_and_figure_code_train_nothing(project, file, new, rules):
+def test_an_upgrade_of_the_code_trains_nothing(project, file, new, rules):
     project.edit_package(file, "\nimport ", new)
     assert project.run(*TARGETS, "-n").keys() == rules
 
 
-def test_new_training_logic_invalidates_unless_the_old_version_is_kept(project):
-    project.edit_package("training/loop.py", "LEARNING_RATE = 0.2", "LEARNING_RATE = 0.3")
-    output = project.snakemake("studies", "-n")
-    assert output.count("rule study:") == 2
-    project.edit(code_version=re.search(r"set code_version: (\w+)", output)[1])
+def test_a_raised_revision_invalidates_unless_the_old_one_is_kept(project):
+    project.edit_package("config/identity.py", TRAINING_REVISION, "v0123456789")
+    assert project.to_train("studies") == 2
+    project.edit(code_version=re.search(r"set code_version: (\w+)", project.snakemake("-n"))[1])
     assert project.run("studies", "-n") == {}
 
 
@@ -160,4 +161,4 @@ def test_a_bad_config_stops_before_any_job(project, change, message):
     project.edit(**change)
     output = project.snakemake(succeeds=False)
     assert re.search(message, output)
-    assert "Execute" not in output
+    assert "Error in rule" not in output

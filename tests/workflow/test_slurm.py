@@ -41,6 +41,7 @@ def test_studies_get_a_gpu_and_a_cancelled_one_carries_on(tmp_path):
         (rule.split("_wildcards")[0], "gpu" in gres) for _, rule, gres in jobs(project)
     )
     assert submitted == [
+        ("rule_baseline_tables", False),
         ("rule_extract", False),
         ("rule_score_tables", False),
         ("rule_study", True),

@@ -11,11 +11,12 @@ import optuna
 import pytest
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
+from mimicdp.config.description import read_description
 from mimicdp.config.expansion import expand
 from mimicdp.errors import InputError
 from mimicdp.evaluation import study_tables
 from mimicdp.evaluation.results import Results
-from mimicdp.files import read_json
+from mimicdp.evaluation.tuning_cost import tuning_cost_table
 from mimicdp.search import trainer  # noqa: F401  (so that forked writers start at once)
 from mimicdp.search.job import complete_study
 from mimicdp.search.outcome import best_of
@@ -27,7 +28,7 @@ TRIALS = 30
 
 def first_study(project, **changes):
     project.edit(**changes)
-    return expand(project.settings, read_json(project.results / "data/dataset.json"))[0].study
+    return expand(project.settings, read_description(project.results / "data"))[0].study
 
 
 def complete(project, study, trials=TRIALS):
@@ -133,7 +134,7 @@ def test_a_private_search_releases_only_its_best_and_alone_gets_the_small_bound(
     results = Results(project.settings)
     for point in results.planned:
         complete(project, point.study, point.trials)
-    costs = study_tables.tuning_cost_table(results).set_index("experiment")
+    costs = tuning_cost_table(results).set_index("experiment")
     assert costs.epsilon_repeat_and_select["width"].isna().all()
     cost = costs.loc["private_tuning"]
     assert 2 < cost.epsilon_repeat_and_select < cost.epsilon_composed

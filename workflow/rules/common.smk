@@ -1,37 +1,24 @@
-import shlex
-import sys
 from pathlib import Path
 
+from mimicdp import WORKFLOW
 from mimicdp.config.loading import MAIN_CONFIG
-from mimicdp.errors import InputError
-from mimicdp.project import TEMPLATE, Project, as_json
+from mimicdp.planning.planner import Planner, refusing
+from mimicdp.planning.project import Project
 
-try:
+with refusing():
     PROJECT = Project(
         Path(workflow.basedir) / MAIN_CONFIG,
         workflow.config_settings.configfiles,
         config,
     )
-except InputError as error:
-    raise WorkflowError(str(error)) from None
+    PLAN = Planner(PROJECT, workflow, checkpoints)
 
 RESULTS = PROJECT.results
-# What every rule's command needs. As functions, paths are not searched for wildcards.
-JOB = {
-    "job": lambda _: f"{shlex.quote(sys.executable)} -m mimicdp.jobs",
-    "results": lambda _: RESULTS,
-    "device": PROJECT.settings.device,
-}
-ENV = str(TEMPLATE / "envs/environment.yaml")
-
-if workflow.is_main_process:
-    logger.info(PROJECT.summary())
+# What most scripts are told. As a function, a path is not searched for wildcards.
+WHERE = {"results": lambda _: RESULTS, "device": PROJECT.settings.device}
+# Only for `snakemake --lint`, which wants an environment on every rule.
+ENV = str(WORKFLOW.parents[1] / "envs/environment.yaml")
 
 
-def work():
-    """Study ids depend on the features' content, so they are known once those are built."""
-    if workflow.dryrun and PROJECT.is_new:
-        return PROJECT.unbuilt
-    if not workflow.remote_exec:
-        checkpoints.dataset.get()
-    return PROJECT.work()
+onsuccess:
+    PLAN.conclude()

@@ -1,31 +1,40 @@
-from mimicdp.project import DATA_FILES
+from mimicdp.config.identity import digest
 
-DOWNLOADS = PROJECT.settings.downloads_dir
+DATA_FILES = (
+    "features.parquet",
+    "stays.parquet",
+    "series.parquet",
+    "cohort.csv",
+    "dropped_values.csv",
+    "dataset.json",
+)
 
 
 rule download:
     output:
-        DOWNLOADS / "{collection,[^/]+}/{name,[^/]+}",
+        file=PROJECT.settings.downloads_dir / "{collection,[^/]+}/{name,.+}",
     log:
         RESULTS / "logs/download/{collection}/{name}.log",
     localrule: True
     conda:
         ENV
     params:
-        **JOB,
-        url=lambda _, output: PROJECT.downloads[output[0]].url,
-        checksum=lambda _, output: PROJECT.downloads[output[0]].checksum,
-    shell:
-        "{params.job} download {log:q} {output:q} {params.url:q} {params.checksum:q}"
+        download=lambda _, output: PROJECT.downloads[output.file],
+    script:
+        "../scripts/download.py"
 
 
 # Snakemake deletes a job's outputs before it starts. Building beside the earlier features, and
 # replacing them in a second job, keeps them whole when the new input turns out to be broken.
+# The folder is named after the request, so that a leftover cannot pass for another config's.
 rule extract:
     input:
-        lambda _: ancient(PROJECT.raw_inputs()),
+        downloads=lambda _: ancient(PLAN.raw_inputs()),
+        request=lambda _: ancient(PLAN.data_request()),
     output:
-        temp(directory(RESULTS / "data/incoming")),
+        folder=temp(
+            directory(PROJECT.internal / "incoming" / digest(PROJECT.data_request))
+        ),
     log:
         RESULTS / "logs/extract.log",
     conda:
@@ -33,29 +42,23 @@ rule extract:
     threads: 8
     resources:
         mem_mb=6000,
-    params:
-        **JOB,
-        request=lambda _: as_json(PROJECT.requests["data"]),
-    shell:
-        "{params.job} extract {log:q} {params.request:q} {output:q} {threads} {resources.mem_mb}"
+    script:
+        "../scripts/extract.py"
 
 
 checkpoint dataset:
     input:
-        rules.extract.output,
+        folder=rules.extract.output.folder,
+        request=lambda _: PLAN.data_request(),
     output:
-        stamp=PROJECT.stamp("data"),
         files=[RESULTS / "data" / name for name in DATA_FILES],
     log:
         RESULTS / "logs/dataset.log",
     localrule: True
     conda:
         ENV
-    params:
-        **JOB,
-        request=lambda _: as_json(PROJECT.requests["data"]),
-    shell:
-        "{params.job} publish {log:q} {input:q} {output.stamp:q} {params.request:q}"
+    script:
+        "../scripts/dataset.py"
 
 
 rule features:

@@ -1,54 +1,54 @@
-from mimicdp.figures.catalogue import FORMATS, all_figures
+from itertools import chain
 
-FIGURE_FILES = [
-    RESULTS / f"figures/{name}.{kind}" for name in PROJECT.figures for kind in FORMATS
-]
-
-
-for figure in all_figures(PROJECT.settings):
+for figure_name, figure in PROJECT.figures.items():
 
     rule:
         name:
-            f"figure_{figure}"
+            f"figure_{figure_name}"
         input:
-            *TABLE_FILES.values(),
-            request=PROJECT.stamp("figures"),
+            tables=PROJECT.paths(chain(*figure.files(PROJECT.settings).values())),
+            request=lambda _, name=figure_name: PLAN.figure_request(name),
         output:
-            report(RESULTS / f"figures/{figure}.png", category="Figures"),
-            RESULTS / f"figures/{figure}.pdf",
-            RESULTS / f"figures/{figure}.csv",
+            png=report(RESULTS / f"figures/{figure_name}.png", category="Figures"),
+            pdf=RESULTS / f"figures/{figure_name}.pdf",
+            numbers=RESULTS / f"figures/{figure_name}.csv",
         log:
-            RESULTS / f"logs/figures/{figure}.log",
+            RESULTS / f"logs/figures/{figure_name}.log",
         localrule: True
         conda:
             ENV
         params:
-            **JOB,
-            figure=figure,
-        shell:
-            "{params.job} figure {log:q} {params.figure} {input.request:q} {params.results:q}"
+            **WHERE,
+            figure=figure_name,
+        script:
+            "../scripts/figure.py"
 
 
 rule figures:
     input:
         rules.tables.input,
-        PROJECT.stamp("figures"),
-        FIGURE_FILES,
+        [getattr(rules, f"figure_{name}").output for name in PROJECT.figures_to_draw],
 
 
 rule report_page:
     input:
-        *TABLE_FILES.values(),
-        FIGURE_FILES,
-        request=PROJECT.stamp("report"),
+        tables=[PROJECT.paths(group.files()) for group in PROJECT.table_groups.values()],
+        figures=PROJECT.paths(f"figures/{name}.png" for name in PROJECT.figures_to_draw),
+        request=lambda _: PLAN.report_request(),
     output:
-        RESULTS / "report.html",
+        page=RESULTS / "report.html",
     log:
         RESULTS / "logs/report.log",
     localrule: True
     conda:
         ENV
     params:
-        **JOB,
-    shell:
-        "{params.job} report {log:q} {input.request:q} {params.results:q}"
+        **WHERE,
+    script:
+        "../scripts/report.py"
+
+
+rule report:
+    input:
+        rules.figures.input,
+        rules.report_page.output,

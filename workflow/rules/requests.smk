@@ -1,16 +1,4 @@
-# A stage's settings and code, in a file named after them: a new name makes the stage run.
-
-
-rule record_request:
-    output:
-        RESULTS / ".requests/{stage,tables|figures|report}-{digest}.json",
-    log:
-        RESULTS / "logs/requests/{stage}-{digest}.log",
-    localrule: True
-    conda:
-        ENV
-    params:
-        **JOB,
-        request=lambda wildcards: as_json(PROJECT.requests[wildcards.stage]),
-    shell:
-        "{params.job} record {log:q} {output:q} {params.request:q}"
+# For the projects that release 1's `mimicdp init` wrote. Their Snakefile includes this file and
+# the five others by name, and its `all` lists rules.figures.input, rules.report_page.output and
+# PROJECT.stamp("report").
+PROJECT.stamp = lambda stage: str(RESULTS / "report.html")

@@ -1,76 +1,71 @@
 # These rules list no data among their inputs: an id already stands for the data's content, so
 # rebuilding identical features starts no job. Their outputs are markers. Journals and results
 # stay undeclared, because Snakemake deletes the outputs of a job that fails.
-
-SHARING = PROJECT.settings.studies_per_gpu
+from mimicdp.config.analyses import ANALYSES
 
 
 rule study:
-    input:
-        lambda wildcards: ancient(work().bundle_of(wildcards.id, wildcards.trials)),
     output:
-        RESULTS / "studies/{id,s[0-9a-f]+}/n{trials,[0-9]+}.json",
+        marker=RESULTS / "studies/{id,s[0-9a-f]+}/n{trials,[0-9]+}.json",
     log:
         RESULTS / "logs/studies/{id}-n{trials}.log",
-    localrule: SHARING > 1  # the bundle has trained it, so only its marker is left to write
     conda:
         ENV
     params:
-        **JOB,
-        request=lambda wildcards: work().request(wildcards.id),
-    shell:
-        "{params.job} study {log:q} {params.request:q} {output:q} {params.results:q} {params.device}"
+        **WHERE,
+        task=lambda wildcards: PLAN.study(wildcards.id, int(wildcards.trials)),
+    script:
+        "../scripts/study.py"
 
 
-# Snakemake's own job groups would do, but its Slurm plugin runs their members one at a time.
+# Short studies share a process, and with studies_per_gpu long ones share a GPU. Snakemake's own
+# groups would start a process for each member, and its Slurm plugin runs them one at a time.
 rule study_bundle:
     output:
-        RESULTS / ".bundles/{name}",
+        marker=touch(PROJECT.internal / "bundles/{name}"),
     log:
-        RESULTS / "logs/bundles/{name}.log",
+        RESULTS / "logs/studies/bundle-{name}.log",
     conda:
         ENV
-    threads: SHARING
+    threads: PROJECT.settings.studies_per_gpu
     resources:
-        cpus_per_task=SHARING,
+        cpus_per_task=PROJECT.settings.studies_per_gpu,
     params:
-        **JOB,
-        request=lambda wildcards: work().bundle_request(wildcards.name),
-    shell:
-        "{params.job} bundle {log:q} {params.request:q} {output:q} {params.results:q} {params.device}"
+        **WHERE,
+        tasks=lambda wildcards: PLAN.bundle(wildcards.name),
+        workers=PROJECT.settings.studies_per_gpu,
+    script:
+        "../scripts/study_bundle.py"
 
 
-rule analysis:
-    input:
-        lambda wildcards: ancient(work().analysis_inputs(wildcards.id)),
-    output:
-        RESULTS / "analyses/{id,(audit|gradient_norms|split_stability)-[0-9a-f]+}/done",
-    log:
-        RESULTS / "logs/analyses/{id}.log",
-    conda:
-        ENV
-    params:
-        **JOB,
-        request=lambda wildcards: work().request(wildcards.id),
-    shell:
-        "{params.job} analysis {log:q} {params.request:q} {output:q} {params.results:q} {params.device}"
+# A cluster's profile gives the rule `analysis` a GPU. One that needs none has a rule of its own.
+ANALYSIS_RULES = {
+    "analysis": "|".join(name for name, each in ANALYSES.items() if each.on_device),
+    **{name: name for name, each in ANALYSES.items() if not each.on_device},
+}
+for rule_name, analyses in ANALYSIS_RULES.items():
 
-
-rule logistic_regression:
-    output:
-        RESULTS / "analyses/{id,logistic_regression-[0-9a-f]+}/done",
-    log:
-        RESULTS / "logs/analyses/{id}.log",
-    conda:
-        ENV
-    params:
-        **JOB,
-        request=lambda wildcards: work().request(wildcards.id),
-    shell:
-        "{params.job} analysis {log:q} {params.request:q} {output:q} {params.results:q}"
+    rule:
+        name:
+            rule_name
+        input:
+            studies=lambda wildcards: ancient(PLAN.analysis_inputs(wildcards.id)),
+        output:
+            marker=touch(RESULTS / "analyses/{id}/done"),
+        log:
+            RESULTS / "logs/analyses/{id}.log",
+        wildcard_constraints:
+            id=f"({analyses})-[0-9a-f]+",
+        conda:
+            ENV
+        params:
+            **WHERE,
+            task=lambda wildcards: PLAN.analysis(wildcards.id),
+        script:
+            "../scripts/analysis.py"
 
 
 rule studies:
     input:
         rules.features.input,
-        lambda _: work().study_markers + work().analysis_markers,
+        lambda _: PLAN.finished(PROJECT.settings.run),

@@ -1,37 +1,29 @@
-from mimicdp.evaluation.catalogue import TABLES, table_files
-
-TABLE_FILES = {
-    group: [RESULTS / "tables" / name for name in table_files(group)]
-    for group in TABLES
-}
-
-
-for group, files in TABLE_FILES.items():
+for rule_name, group in PROJECT.table_groups.items():
 
     rule:
         name:
-            f"{group}_tables"
+            rule_name
         input:
-            rules.studies.input,
-            request=PROJECT.stamp("tables"),
+            studies=lambda _, group=group: PLAN.finished(group.reads(PROJECT.settings)),
+            request=lambda _, name=rule_name: PLAN.table_request(name),
         output:
-            [report(path, category="Tables") for path in files if path.suffix == ".csv"],
-            [path for path in files if path.suffix != ".csv"],
-            [directory(RESULTS / "predictions")] if group == "score" else [],
+            [
+                report(path, category="Tables") if is_shown else path
+                for path in PROJECT.paths(group.files())
+                for is_shown in [group.folder == "tables" and path.endswith(".csv")]
+            ],
         log:
-            RESULTS / f"logs/tables/{group}.log",
-        localrule: group not in ("score", "tuning")
+            RESULTS / f"logs/tables/{rule_name}.log",
+        localrule: not group.heavy
         conda:
             ENV
         params:
-            **JOB,
-            group=group,
-        shell:
-            "{params.job} tables {log:q} {params.group} {input.request:q}"
+            **WHERE,
+        script:
+            "../scripts/tables.py"
 
 
 rule tables:
     input:
         rules.studies.input,
-        PROJECT.stamp("tables"),
-        *TABLE_FILES.values(),
+        [PROJECT.paths(group.files()) for group in PROJECT.table_groups.values()],

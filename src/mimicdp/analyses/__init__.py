@@ -1,1 +1,1 @@
-"""Results that train something but are not studies. Each module has a `run`."""
+"""One module for each entry of ANALYSES in config/analyses.py."""

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from mimicdp.analyses.context import Context
+from mimicdp.analyses.job import AnalysisJob
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.privacy.audit import audit_scores
 from mimicdp.privacy.plan import Plan, make_plan
@@ -22,17 +22,17 @@ from mimicdp.training.prediction import predict
 MAGNITUDE = 100.0
 
 
-def run(context: Context) -> dict[str, pd.DataFrame]:
-    inputs, data = context.inputs, feature_splits(context.dataset, context.device).train
-    settings, canaries = Hyperparameters(**inputs["settings"]), inputs["canaries"]
+def run(job: AnalysisJob) -> dict[str, pd.DataFrame]:
+    task, data = job.task, feature_splits(job.dataset, job.device).train
+    settings, canaries = task.options.settings, task.options.canaries
     # The plan must not depend on how many canaries the coins let in.
     rows = len(data) + canaries // 2
-    plan = make_plan(settings, rows=rows, epsilon=inputs["epsilon"], delta=inputs["delta"])
-    result = audit(settings, plan, data, canaries, inputs["seed"])
+    plan = make_plan(settings, rows=rows, epsilon=task.epsilon, delta=task.delta)
+    result = audit(settings, plan, data, canaries, task.seed)
     control = replace(plan, noise_multiplier=0.0, adaptive_clipping=False)
-    broken = audit(settings, control, data, canaries, inputs["seed"])
+    broken = audit(settings, control, data, canaries, task.seed)
     row = {
-        "epsilon": inputs["epsilon"],
+        "epsilon": task.epsilon,
         **result,
         "canaries": canaries,
         "epsilon_spent": plan.epsilon(plan.steps),

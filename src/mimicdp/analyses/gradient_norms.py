@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from mimicdp.analyses.context import Context
-from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.analyses.job import AnalysisJob
+from mimicdp.config.analyses import AnalysisTask
 from mimicdp.errors import InputError
 from mimicdp.privacy.plan import make_plan
 from mimicdp.training.examples import Examples, feature_splits
@@ -18,25 +18,25 @@ QUANTILES = np.arange(1, 200) / 200  # without the extremes, which would be sing
 WINDOW_SHARE, TRACE_POINTS = 0.05, 300
 
 
-def run(context: Context) -> dict[str, pd.DataFrame]:
-    inputs, data = context.inputs, feature_splits(context.dataset, context.device).train
+def run(job: AnalysisJob) -> dict[str, pd.DataFrame]:
+    task, data = job.task, feature_splits(job.dataset, job.device).train
     distributions, traces = [], []
-    for bound in inputs["clipping_bounds"]:
-        norms = np.concatenate(norms_by_step(inputs, data, private=True, clipping_bound=bound))
+    for bound in task.options.clipping_bounds:
+        norms = np.concatenate(norms_by_step(task, data, private=True, clipping_bound=bound))
         columns = {"quantile": QUANTILES, "norm": np.quantile(norms, QUANTILES)}
         distributions.append(pd.DataFrame({"clipping_bound": bound, **columns}))
     for private, activation in itertools.product((True, False), ("relu", "tempered_sigmoid")):
-        trace = _moving_average(norms_by_step(inputs, data, private=private, activation=activation))
+        trace = _moving_average(norms_by_step(task, data, private=private, activation=activation))
         traces.append(trace.assign(private=private, activation=activation))
     return {"gradient_norms": pd.concat(distributions), "gradient_traces": pd.concat(traces)}
 
 
 def norms_by_step(
-    inputs: dict[str, Any], data: Examples, *, private: bool, **changes: Any
+    task: AnalysisTask, data: Examples, *, private: bool, **changes: Any
 ) -> list[np.ndarray]:
-    settings = Hyperparameters(**inputs["settings"] | changes)
-    delta = inputs["delta"] if private else None
-    plan = make_plan(settings, rows=len(data), epsilon=inputs["epsilon"], delta=delta)
+    settings = task.options.settings.model_copy(update=changes)
+    delta = task.delta if private else None
+    plan = make_plan(settings, rows=len(data), epsilon=task.options.epsilon, delta=delta)
     if not plan.steps:
         raise InputError("gradient_norms.epsilon allows no step; raise it or the noise_multiplier.")
     seen: list[np.ndarray] = []
@@ -44,7 +44,7 @@ def norms_by_step(
     def observe(norms: torch.Tensor, mask: torch.Tensor) -> None:
         seen.append(norms[mask > 0].cpu().numpy())
 
-    Training(settings, plan, data, [inputs["seed"]], observer=observe).run()
+    Training(settings, plan, data, [task.seed], observer=observe).run()
     return seen
 
 

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from mimicdp.analyses.context import Context
-from mimicdp.evaluation.auc import macro_auc
+from mimicdp.analyses.job import AnalysisJob
+from mimicdp.metrics import macro_auc
 
 
-def run(context: Context) -> dict[str, pd.DataFrame]:
-    data = context.dataset
+def run(job: AnalysisJob) -> dict[str, pd.DataFrame]:
+    data = job.dataset
     x, held_out = data.x("train"), np.vstack([data.x("val"), data.x("test")])
     rows, predictions = [], []
-    for c in context.inputs["C"]:
-        columns = [_fit(x, y, held_out, c, context.inputs["penalty"]) for y in data.y("train").T]
+    for c in job.task.options.C:
+        columns = [_fit(x, y, held_out, c, job.task.options.penalty) for y in data.y("train").T]
         val, test = np.split(np.column_stack(columns), [len(data.rows("val"))])
         aucs = macro_auc(data.y("val"), val), macro_auc(data.y("test"), test)
         rows.append({"C": c, "val_auc": aucs[0], "test_auc": aucs[1]})

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mimicdp.analyses.context import Context
-from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.analyses.job import AnalysisJob
 from mimicdp.data.dataset import SPLITS, Dataset
-from mimicdp.evaluation.auc import macro_auc
+from mimicdp.metrics import macro_auc
 from mimicdp.privacy.plan import make_plan
 from mimicdp.search.outcome import best_of
 from mimicdp.search.store import Store
@@ -26,18 +25,18 @@ def resplit(dataset: Dataset, seed: int) -> Dataset:
     return replace(dataset, split=split[patient_of])
 
 
-def run(context: Context) -> dict[str, pd.DataFrame]:
-    inputs = context.inputs
-    stores = {Store(context.results_dir, id): trials for id, trials in inputs["studies"].items()}
+def run(job: AnalysisJob) -> dict[str, pd.DataFrame]:
+    task = job.task
+    stores = {Store(job.results_dir, id): trials for id, trials in task.studies.items()}
     best = best_of([each for store, trials in stores.items() for each in store.outcomes(trials)])
     if best is None:
         return {}
-    settings, aucs = Hyperparameters(**best.settings), []
-    for seed in range(inputs["splits"]):
-        dataset = resplit(context.all_stays, seed).for_unit(inputs["privacy_unit"])
-        data = feature_splits(dataset, context.device)
+    settings, aucs = best.settings, []
+    for seed in range(task.options.splits):
+        dataset = resplit(job.all_stays, seed).for_unit(task.privacy_unit)
+        data = feature_splits(dataset, job.device)
         plan = make_plan(settings, rows=len(data.train), epsilon=None, delta=None)
-        (model,) = Training(settings, plan, data.train, [inputs["seed"]]).run().models()
+        (model,) = Training(settings, plan, data.train, [task.seed]).run().models()
         aucs.append(macro_auc(dataset.y("test"), predict(model, data.test).probabilities))
     table = pd.DataFrame({"split": range(len(aucs)), "test_auc": aucs})
     return {"split_stability": table.assign(mean=table.test_auc.mean(), sd=table.test_auc.std())}

@@ -1,1 +1,1 @@
-"""The subcommands of `mimicdp`. Each returns the text to print."""
+"""The subcommands of `mimicdp`. Each has `add_arguments`, and a `run` that returns its output."""

@@ -3,6 +3,7 @@
 import itertools
 import math
 import tempfile
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,9 +13,12 @@ import numpy as np
 import torch
 from tabulate import tabulate
 
+from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.commands.text import duration
-from mimicdp.config.expansion import UNBUILT_DATA, Point, expand, trials_needed
+from mimicdp.config.description import UNBUILT
+from mimicdp.config.expansion import Point, expand, trials_needed
 from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.config.models import model_of
 from mimicdp.config.settings import Settings
 from mimicdp.config.space import Choices, combine
 from mimicdp.config.study import Study
@@ -23,7 +27,7 @@ from mimicdp.device import claim_device, device_name
 from mimicdp.errors import InputError
 from mimicdp.privacy.plan import Plan, make_plan
 from mimicdp.progress import progress
-from mimicdp.search.samplers import distributions, from_unit
+from mimicdp.search.axes import distributions, from_unit
 from mimicdp.search.store import Store
 from mimicdp.training.examples import Examples, load_splits
 from mimicdp.training.loop import Training, seed_groups
@@ -31,7 +35,6 @@ from mimicdp.training.model import Shape
 from mimicdp.training.sequences import Sequences
 
 DRAWS = 6
-TIMED_BATCHES = {"mlp": (64, 1024), "cnn": (32, 256), "lstm": (8, 32)}
 # The benchmark's phenotyping task: training stays, features, labels, variables, mean hours.
 ROWS, FEATURES, LABELS, VARIABLES, HOURS = 29_250, 714, 25, 17, 100
 
@@ -47,7 +50,7 @@ class Clock:
     _lines: dict[tuple, np.ndarray] = field(default_factory=dict)
 
     def data(self, model: str) -> Examples:
-        series = model == "lstm"
+        series = model_of(model).inputs == "series"
         if series not in self._data:
             self._data[series] = (
                 load_splits(self.dataset, self.folder, model, self.device).train
@@ -62,7 +65,7 @@ class Clock:
         kind = (settings.model, settings.engine, settings.depth, settings.normalization == "none")
         key = (*kind, size, plan.private, len(group))
         if key not in self._lines:
-            sizes = np.array(TIMED_BATCHES[settings.model])
+            sizes = np.array(settings.kind.timed_batches)
             small, large = (self._time(settings, plan, group, batch) for batch in sizes)
             slope = max(large - small, 0) / (sizes[1] - sizes[0])
             self._lines[key] = np.array([slope, max(small - slope * sizes[0], 0)])
@@ -102,7 +105,7 @@ def _draws(study: Study) -> list[Hyperparameters]:
 
 
 def _trial_seconds(study: Study, clock: Clock) -> np.ndarray:
-    """Those of a typical trial, and of a long one."""
+    """The seconds that a typical trial takes, and those that the longest takes."""
     costs = []
     for settings in _draws(study):
         settings = settings.model_copy(update={"accountant": "rdp"})  # quicker, and close enough
@@ -116,18 +119,23 @@ def _remaining(points: list[Point], settings: Settings) -> dict[str, int]:
     left = {}
     for id, point in trials_needed(points).items():
         store = Store(settings.results_dir, id)
-        finished = (store.folder / f"n{point.trials}.json").exists()
+        finished = point.task.marker(settings.results_dir).exists()
         left[id] = 0 if finished else max(point.trials - len(store.trials()), 0)
     return left
 
 
-def estimate(settings: Settings) -> str:
+def add_arguments(parser: ArgumentParser) -> None:
+    add_config_flags(parser)
+
+
+def run(arguments: Namespace) -> str:
+    settings = read_settings(arguments)
     folder, dataset = settings.results_dir / "data", None
     if (folder / "dataset.json").exists():
         dataset = load_dataset(folder).for_unit(settings.privacy_unit)
     elif (settings.source, settings.task) != ("mimic3", "phenotyping"):
         raise InputError("The data's size is not known yet. Run `snakemake features` first.")
-    points = expand(settings, dataset.info if dataset else UNBUILT_DATA)
+    points = expand(settings, dataset.info if dataset else UNBUILT)
     studies, remaining = trials_needed(points), _remaining(points, settings)
     seconds = {point.experiment: np.zeros(2) for point in points}
     trials: Counter[str] = Counter()
@@ -144,9 +152,7 @@ def estimate(settings: Settings) -> str:
             report(count)
     rows = [[name, trials[name], *map(duration, each)] for name, each in seconds.items()]
     rows.append(["all", trials.total(), *map(duration, sum(seconds.values(), np.zeros(2)))])
-    data = (
-        dataset.info["name"] if dataset else f"random numbers of MIMIC-III's size, {ROWS:,} stays"
-    )
+    data = dataset.info.name if dataset else f"random numbers of MIMIC-III's size, {ROWS:,} stays"
     return (
         f"Training time on one {device_name(device)} worker; data: {data}.\n"
         f"{tabulate(rows, ['experiment', 'trials to run', 'typical', 'long'], intfmt=',')}\n"

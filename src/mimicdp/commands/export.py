@@ -1,10 +1,11 @@
 """A study's chosen model, its scaling and its privacy statement, as one file."""
 
 import json
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.config.expansion import trials_needed
-from mimicdp.config.settings import Settings
 from mimicdp.config.study import Study
 from mimicdp.errors import InputError
 from mimicdp.evaluation.results import Results
@@ -14,7 +15,16 @@ from mimicdp.search.outcome import Outcome, best_of
 from mimicdp.search.store import Store, load_arrays, save_arrays
 
 
-def export(settings: Settings, study_id: str, path: Path, trial: int | None) -> str:
+def add_arguments(parser: ArgumentParser) -> None:
+    add_config_flags(parser)
+    parser.add_argument("study", help="an id from tables/studies.csv")
+    parser.add_argument("file", type=Path, help="the .npz file to write")
+    parser.add_argument("--trial", type=int, help="from tables/studies.csv; default: the best")
+
+
+def run(arguments: Namespace) -> str:
+    settings = read_settings(arguments)
+    study_id, path, trial = arguments.study, arguments.file, arguments.trial
     store = Store(settings.results_dir, study_id)
     if not store.journal.exists():
         raise InputError(f"There is no study {store.folder}; tables/studies.csv lists the ids.")
@@ -32,7 +42,7 @@ def export(settings: Settings, study_id: str, path: Path, trial: int | None) -> 
     inputs = read_json(store.folder / "inputs.json")
     description = {
         "study": study_id,
-        "settings": chosen.settings,
+        "settings": chosen.settings.model_dump(mode="json"),
         "shape": inputs["shape"],
         "labels": inputs["data"]["labels"],
         "data": inputs["data"]["name"],
@@ -48,5 +58,5 @@ def export(settings: Settings, study_id: str, path: Path, trial: int | None) -> 
 def _privacy(study: Study, chosen: Outcome) -> dict[str, object]:
     if study.delta is None:
         return {"epsilon": None, "note": "This model was trained without differential privacy."}
-    statement = privacy_statement(study.privacy_unit, study.delta, [chosen.settings["accountant"]])
+    statement = privacy_statement(study.privacy_unit, study.delta, [chosen.settings.accountant])
     return {"epsilon": chosen.epsilon_spent, **statement}

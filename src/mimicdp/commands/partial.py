@@ -4,30 +4,39 @@ It runs outside Snakemake and writes to a folder of its own, so a running workfl
 """
 
 import shutil
+from argparse import ArgumentParser, Namespace
 
 import torch
 
-from mimicdp.config.settings import Settings
+from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.errors import InputError
-from mimicdp.evaluation.catalogue import TABLES
+from mimicdp.evaluation.catalogue import table_groups
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.tables import write_tables
 from mimicdp.figures.catalogue import figures_to_draw
 from mimicdp.figures.drawing import write_figure
+from mimicdp.figures.tables import Tables
 from mimicdp.report.page import write_report
 
 
-def partial(settings: Settings) -> str:
+def add_arguments(parser: ArgumentParser) -> None:
+    add_config_flags(parser)
+
+
+def run(arguments: Namespace) -> str:
+    settings = read_settings(arguments)
     results, out = Results(settings, partial=True), settings.results_dir / "partial"
     if not (settings.results_dir / "data" / "dataset.json").exists() or not results.points:
         raise InputError(f"No study of this config has finished in {settings.results_dir} yet.")
     torch.set_num_threads(1)
     for stale in ("figures", "predictions"):
         shutil.rmtree(out / stale, ignore_errors=True)
-    for group in TABLES:
-        write_tables(group, results, out)
-    figures = figures_to_draw(settings)
-    for name in figures:
-        write_figure(name, out, settings.plot)
-    write_report(out, figures, settings.model_dump(mode="json"))
-    return f"{results.label}: wrote {out / 'report.html'}"
+    for group in table_groups(settings).values():
+        entries = group.reads(settings)
+        part = Results(settings.model_copy(update={"run": entries}), partial=True)
+        part.overview = results.overview
+        write_tables(group, part, out)
+    for name, figure in figures_to_draw(settings).items():
+        write_figure(name, Tables(out, figure.files(settings), results.overview), settings.plot)
+    write_report(out, settings)
+    return f"{results.overview.label}: wrote {out / 'report.html'}"

@@ -1,20 +1,26 @@
 """How far each experiment has come. It only reads, so it is safe beside a running workflow."""
 
 import math
+from argparse import ArgumentParser, Namespace
 from itertools import groupby
 
 from tabulate import tabulate
 
+from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.commands.text import duration
 from mimicdp.config.expansion import Point, trials_needed
-from mimicdp.config.settings import Settings
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import mean
 
 RECENT_TRIALS = 50  # a search drifts towards longer trainings
 
 
-def status(settings: Settings) -> str:
+def add_arguments(parser: ArgumentParser) -> None:
+    add_config_flags(parser)
+
+
+def run(arguments: Namespace) -> str:
+    settings = read_settings(arguments)
     if not (settings.results_dir / "data" / "dataset.json").exists():
         return (
             f"Nothing has run in {settings.results_dir} yet. `mimicdp estimate` predicts the cost."
@@ -29,7 +35,7 @@ def status(settings: Settings) -> str:
     rows[-1][3] = ""
     headers = ["experiment", "studies", "trials", f"best {settings.select_on} score", "time left"]
     note = "Time left is for one core or GPU: divide by the jobs that run side by side."
-    return f"{results.label}\n{tabulate(rows, headers, disable_numparse=True)}\n{note}"
+    return f"{results.overview.label}\n{tabulate(rows, headers, disable_numparse=True)}\n{note}"
 
 
 def _pace(results: Results, points: list[Point]) -> float:

@@ -1,49 +1,142 @@
-"""Settings -> the analyses to run. Like studies, they are named by their content."""
+"""The analyses: results that train something, but are not studies."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
 
-from mimicdp.config.expansion import Point
-from mimicdp.config.identity import code_digest, digest, training_code
-from mimicdp.config.settings import Settings
+from pydantic import Field, field_validator
+
+from mimicdp.config.base import Numbers, Positive, Section
+from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.config.identity import digest
+
+
+class LogisticRegression(Section):
+    penalty: Literal["l1", "l2"] = "l1"
+    C: Numbers = (0.1,)
+
+
+class SplitStability(Section):
+    splits: int = Field(default=10, ge=2)
+
+
+class PrivateTraining(Section):
+    settings: Hyperparameters = Hyperparameters()
+
+    @field_validator("settings")
+    @classmethod
+    def _check_private(cls, settings: Hyperparameters) -> Hyperparameters:
+        settings.check_private()
+        return settings
+
+
+class GradientNorms(PrivateTraining):
+    epsilon: Positive = 9.0
+    clipping_bounds: Numbers = (0.001, 1.0, 10.0)
+
+
+class Audit(PrivateTraining):
+    canaries: int = Field(default=1000, ge=20, le=20_000)
 
 
 @dataclass(frozen=True)
 class Analysis:
+    """Its name in ANALYSES is also its entry in `run`, and the key of its options."""
+
+    options: type[Section]
+    run: str  # a function AnalysisJob -> {name: DataFrame}, as "module:function"
+    revision: str  # raised by hand, like TRAINING_REVISION, when its results were wrong
+    tables: dict[str, str]  # those that users see, with the report's sentence on each
+    # What it takes from the rest of the config. With `epsilon`, it runs once for each.
+    takes: tuple[Literal["seed", "delta", "epsilon"], ...] = ()
+    experiment: str | None = None  # whose studies it reads; without that in `run`, it is skipped
+    on_device: bool = True
+    # The table of its test predictions, a column per label, if it is a model to compare with.
+    predictions: str | None = None
+    title: str = ""  # that model's name in figures
+
+
+NOT_PRIVATE = "Gradient norms are not covered by the privacy guarantee."
+
+ANALYSES = {
+    "logistic_regression": Analysis(
+        LogisticRegression,
+        "mimicdp.analyses.logistic_regression:run",
+        "v5e972ee2bd",
+        {"logistic_regression": "The baseline's score at each strength of regularisation."},
+        on_device=False,
+        predictions="logistic_predictions",
+        title="Logistic regression",
+    ),
+    "split_stability": Analysis(
+        SplitStability,
+        "mimicdp.analyses.split_stability:run",
+        "vcaeb0f1fff",
+        {"split_stability": "The best non-private MLP's score over random splits by patient."},
+        takes=("seed",),
+        experiment="non_private",
+    ),
+    "gradient_norms": Analysis(
+        GradientNorms,
+        "mimicdp.analyses.gradient_norms:run",
+        "v1924ea2630",
+        {
+            "gradient_norms": f"Quantiles of the gradient norm before clipping. {NOT_PRIVATE}",
+            "gradient_traces": f"The moving average of the gradient norm by step. {NOT_PRIVATE}",
+        },
+        takes=("seed", "delta"),
+    ),
+    "audit": Analysis(
+        Audit,
+        "mimicdp.analyses.audit:run",
+        "v8f5ae349a9",
+        {"audit": "Lower bounds on epsilon at 95% confidence, with the noise and without it."},
+        takes=("seed", "delta", "epsilon"),
+    ),
+}
+
+# Release 1's ids spell these keys out even at their defaults. Any other key enters an id only
+# when it differs from its default, so that adding one renames nothing.
+_ALWAYS_IN_IDS = """penalty C splits epsilon clipping_bounds canaries settings noise_multiplier
+clipping_bound clipping clipping_quantile accountant optimizer learning_rate weight_decay epochs
+batch_size max_seconds averaging model engine feature_limit depth width activation sigmoid_scale
+sigmoid_temperature sigmoid_offset normalization dropout"""
+
+
+def _identifying(section: Section) -> dict[str, Any]:
+    kept = {*_ALWAYS_IN_IDS.split(), *section.model_dump(exclude_defaults=True)}
+    nested = {key: _identifying(value) for key, value in section if isinstance(value, Section)}
+    return {k: v for k, v in (section.model_dump(mode="json") | nested).items() if k in kept}
+
+
+@dataclass(frozen=True)
+class AnalysisTask:
+    """One run of an analysis. Like a study, it is named by everything that decides its result."""
+
     name: str
-    inputs: dict[str, Any]
+    options: Any  # of the analysis's own type
+    data: str
+    privacy_unit: str = "stay"
+    code: str = ""
+    seed: int = 0
+    delta: float | None = None
+    epsilon: float | None = None
+    studies: dict[str, int] = field(default_factory=dict)  # id -> how many of its trials
+
+    @cached_property
+    def content(self) -> dict[str, Any]:
+        analysis = ANALYSES[self.name]
+        keys = ["data", "privacy_unit", *analysis.takes, *(["studies"] if self.studies else [])]
+        given = {key: getattr(self, key) for key in keys}
+        return _identifying(self.options) | given | {"code": [self.code, analysis.revision]}
 
     @property
     def id(self) -> str:
-        return f"{self.name}-{digest(self.inputs)}"
+        return f"{self.name}-{digest(self.content)}"
 
-    @property
-    def studies(self) -> dict[str, int]:
-        """The studies it reads, and how many of their trials."""
-        return self.inputs.get("studies", {})
+    def folder(self, results_dir: Path) -> Path:
+        return results_dir / "analyses" / self.id
 
-
-def list_analyses(settings: Settings, data_id: str, points: list[Point]) -> list[Analysis]:
-    seed, delta = settings.seeds[0], settings.delta
-    non_private = {p.study.id: p.trials for p in points if p.experiment == "non_private"}
-    cases: dict[str, list[dict[str, Any]]] = {
-        "logistic_regression": [{}],
-        "split_stability": [{"studies": non_private, "seed": seed}] if non_private else [],
-        "gradient_norms": [{"delta": delta, "seed": seed}],
-        "audit": [{"epsilon": each, "delta": delta, "seed": seed} for each in settings.epsilons],
-    }
-    return [
-        Analysis(name, _inputs(name, settings, data_id) | case)
-        for name in cases
-        if name in settings.run
-        for case in cases[name]
-    ]
-
-
-def _inputs(name: str, settings: Settings, data_id: str) -> dict[str, Any]:
-    return {
-        **getattr(settings, name).model_dump(mode="json"),
-        "data": data_id,
-        "privacy_unit": settings.privacy_unit,
-        "code": [settings.code_version or training_code(), code_digest(f"analyses/{name}.py")],
-    }
+    def is_finished(self, results_dir: Path) -> bool:
+        return (self.folder(results_dir) / "result.json").exists()

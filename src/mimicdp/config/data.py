@@ -7,10 +7,9 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from mimicdp.config.base import Section
+from mimicdp.config.sources import SOURCES
 
-Source = Literal[
-    "mimic3", "mimic3_demo", "synthetic", "physionet2012", "benchmark", "table", "mnist", "cifar10"
-]
+SourceName = Literal[*SOURCES]  # type: ignore[valid-type]
 Task = Literal["phenotyping", "mortality"]
 
 
@@ -60,7 +59,7 @@ class TableSettings(Section):
 
 
 class DataSettings(Section):
-    source: Source = "mimic3"
+    source: SourceName = "mimic3"
     task: Task = "phenotyping"
     data_dir: UserPath | None = None
     resources_dir: UserPath | None = None
@@ -73,6 +72,6 @@ class DataSettings(Section):
     def _check_source_keys(self) -> Self:
         if self.source == "table" and not self.table.labels:
             raise ValueError("source: table needs table.labels, the names of the 0/1 columns")
-        if self.task == "mortality" and self.source in ("table", "mnist", "cifar10"):
+        if self.task == "mortality" and not SOURCES[self.source].has_mortality:
             raise ValueError(f"task: mortality does not apply to source: {self.source}")
         return self

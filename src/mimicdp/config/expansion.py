@@ -1,4 +1,4 @@
-"""Settings -> the points of every experiment, each with the study that computes it."""
+"""Settings -> the points of every experiment, each with its study, and the analyses."""
 
 import itertools
 from collections.abc import Iterator
@@ -7,20 +7,18 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.config.identity import training_code
+from mimicdp.config.analyses import ANALYSES, AnalysisTask
+from mimicdp.config.description import UNBUILT, Description
+from mimicdp.config.experiments import Experiment
 from mimicdp.config.messages import describe
-from mimicdp.config.settings import Experiment, Settings
-from mimicdp.config.space import Choices, Dimension, Range, combine, extremes
-from mimicdp.config.study import Study
+from mimicdp.config.models import model_of
+from mimicdp.config.settings import Settings
+from mimicdp.config.space import Range
+from mimicdp.config.study import Study, StudyTask
+from mimicdp.config.training import DEFAULTS, resolve
 from mimicdp.errors import InputError
 
 MAX_STUDIES = 20_000
-PRIVACY_SETTINGS = ("noise_multiplier", "clipping_bound", "clipping", "accountant")
-SIGMOID_SETTINGS = ("sigmoid_scale", "sigmoid_temperature", "sigmoid_offset")
-DEFAULTS = Hyperparameters().model_dump()
-# Lets a config be checked, counted and estimated before any data is built.
-UNBUILT_DATA = {"id": "unbuilt", "series_id": "unbuilt", "image_shape": [1, 1, 1]}
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,12 @@ class Point:
     trials: int
     study: Study
 
+    @property
+    def task(self) -> StudyTask:
+        return StudyTask(self.study, self.trials)
 
-def expand(settings: Settings, data: dict[str, Any] = UNBUILT_DATA) -> list[Point]:
-    """`data` is the content of dataset.json."""
+
+def expand(settings: Settings, data: Description = UNBUILT) -> list[Point]:
     _check_count(settings)
     points: list[Point] = []
     for name in dict.fromkeys(settings.run):
@@ -53,6 +54,19 @@ def trials_needed(points: list[Point]) -> dict[str, Point]:
     return {point.study.id: point for point in sorted(points, key=lambda point: point.trials)}
 
 
+def list_analyses(settings: Settings, data_id: str, points: list[Point]) -> list[AnalysisTask]:
+    tasks = []
+    for name, analysis in ANALYSES.items():
+        studies = {p.study.id: p.trials for p in points if p.experiment == analysis.experiment}
+        if name in settings.run and (studies or not analysis.experiment):
+            given = (data_id, settings.privacy_unit, settings.revision, settings.seeds[0])
+            tasks += [
+                AnalysisTask(name, getattr(settings, name), *given, settings.delta, each, studies)
+                for each in (settings.epsilons if "epsilon" in analysis.takes else [None])
+            ]
+    return tasks
+
+
 def _epsilons(experiment: Experiment, settings: Settings) -> tuple[float | None, ...]:
     return (experiment.epsilons or settings.epsilons) if experiment.private else (None,)
 
@@ -70,14 +84,14 @@ def _check_count(settings: Settings) -> None:
         )
 
 
-def _experiment_points(name: str, settings: Settings, data: dict[str, Any]) -> Iterator[Point]:
+def _experiment_points(name: str, settings: Settings, data: Description) -> Iterator[Point]:
     experiment = settings.experiments[name]
     sampler = experiment.sampler or settings.sampler
     private_search = sampler == "private_random"
     levels = itertools.product(experiment.levels().items(), experiment.variant_levels().items())
     for (value, level), (variant, variation) in levels:
         chosen = {**settings.defaults, **experiment.settings, **variation, **level}
-        fixed, space = _resolve(chosen, private=experiment.private)
+        fixed, space = resolve(chosen, private=experiment.private)
         data_id = _data_id(fixed, data)
         if data_id is None:
             continue
@@ -99,9 +113,9 @@ def _experiment_points(name: str, settings: Settings, data: dict[str, Any]) -> I
             yield Point(name, value, variant, trials, study)
 
 
-def _reward_points(settings: Settings, data: dict[str, Any]) -> Iterator[Point]:
+def _reward_points(settings: Settings, data: Description) -> Iterator[Point]:
     search = settings.reward_search
-    fixed, space = _resolve({**settings.defaults, **search.settings}, private=True)
+    fixed, space = resolve({**settings.defaults, **search.settings}, private=True)
     if not space or not all(isinstance(each, Range) for each in space.values()):
         raise ValueError("its settings need at least one range, and no choices")
     if fixed.get("noise_multiplier") == "calibrated":
@@ -126,66 +140,21 @@ def _reward_points(settings: Settings, data: dict[str, Any]) -> Iterator[Point]:
 def _common(settings: Settings, fixed: dict, space: dict, data_id: str | None) -> dict[str, Any]:
     return {
         "data": data_id,
-        "code": settings.code_version or training_code(),
+        "code": settings.revision + model_of(fixed.get("model", DEFAULTS["model"])).revision,
         "privacy_unit": settings.privacy_unit,
         "fixed": fixed,
         "space": space,
     }
 
 
-def _data_id(fixed: dict[str, Any], data: dict[str, Any]) -> str | None:
+def _data_id(fixed: dict[str, Any], data: Description) -> str | None:
     """None when the model needs an hourly series and the source has none."""
-    if fixed.get("model") == "cnn" and not data["image_shape"]:
-        raise ValueError("model: cnn needs images (source: mnist or cifar10)")
-    if fixed.get("model") == "lstm":
-        return data["series_id"] and f"{data['id']}+{data['series_id']}"
-    return data["id"]
-
-
-def _resolve(chosen: dict[str, Any], *, private: bool) -> tuple[dict, dict[str, Dimension]]:
-    """Split settings into the fixed and the searched, without those that have no effect."""
-    unused = settings_without_effect({**DEFAULTS, **chosen}, private=private)
-    used = {name: value for name, value in sorted(chosen.items()) if name not in unused}
-    space = {name: value for name, value in used.items() if isinstance(value, Range | Choices)}
-    fixed = {n: value for n, value in used.items() if n not in space and value != DEFAULTS[n]}
-    if "model" in space:
-        raise ValueError("model cannot be searched; make it the factor")
-    depth = int(max(_options(used.get("depth", DEFAULTS["depth"]))))
-    if "width" in space and depth > 2:
-        width = space.pop("width")
-        space |= {f"width_{layer}": width for layer in range(1, depth)}
-    _check_corners(fixed, space, private=private)
-    return fixed, space
-
-
-def _options(setting: Any) -> tuple[Any, ...]:
-    return extremes(setting) if isinstance(setting, Range | Choices) else (setting,)
-
-
-def settings_without_effect(settings: dict[str, Any], *, private: bool) -> set[str]:
-    unused: set[str] = set() if private else set(PRIVACY_SETTINGS)
-    if not private or "adaptive" not in _options(settings["clipping"]):
-        unused.add("clipping_quantile")
-    if settings["depth"] == 1:
-        unused |= {"width", "activation", "normalization"}
-    if settings["model"] != "mlp":
-        unused |= {"engine", "activation", "normalization"}
-    if "activation" in unused or "tempered_sigmoid" not in _options(settings["activation"]):
-        unused.update(SIGMOID_SETTINGS)
-    return unused
-
-
-def _check_corners(fixed: dict[str, Any], space: dict[str, Dimension], *, private: bool) -> None:
-    """Refuse now what would otherwise fail hours into a study."""
-    lowest = {name: extremes(dimension)[0] for name, dimension in space.items()}
-    changes = [{name: value} for name in space for value in extremes(space[name])[1:]]
-    ranged_width = any(isinstance(space.get(name), Range) for name in ("width", "width_1"))
-    for change in [{}, *changes]:
-        corner = combine(fixed, lowest | change)
-        if private:
-            corner.check_private()
-        if ranged_width and (corner.groups or 1) > 1:
-            raise ValueError("groups must divide the width, so give the widths as choices")
+    model = fixed.get("model", DEFAULTS["model"])
+    if model_of(model).inputs == "images" and not data.image_shape:
+        raise ValueError(f"model: {model} needs images (source: mnist or cifar10)")
+    if model_of(model).inputs == "series":
+        return data.series_id and f"{data.id}+{data.series_id}"
+    return data.id
 
 
 def _check_private_search(fixed: dict, space: dict, experiment: Experiment) -> None:

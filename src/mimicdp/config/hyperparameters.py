@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from mimicdp.config.base import Section
+from mimicdp.config.models import MODELS, Model, model_of
 
 
 def _one_spelling(normalization: object) -> object:
@@ -17,6 +18,9 @@ def _one_spelling(normalization: object) -> object:
 Normalization = Annotated[
     Literal["none", "layer", "batch"] | PositiveInt, BeforeValidator(_one_spelling)
 ]
+
+
+ModelName = Literal[*MODELS]  # type: ignore[valid-type]
 
 
 class Hyperparameters(Section):
@@ -34,7 +38,7 @@ class Hyperparameters(Section):
     max_seconds: PositiveFloat | None = None
     averaging: float = Field(default=0.0, ge=0, le=1)
 
-    model: Literal["mlp", "cnn", "lstm"] = "mlp"
+    model: ModelName = "mlp"
     engine: Literal["fused", "opacus"] = "fused"
     feature_limit: PositiveFloat | None = None
     depth: int = Field(default=2, ge=1, le=100)
@@ -45,6 +49,10 @@ class Hyperparameters(Section):
     sigmoid_offset: float = 1.0
     normalization: Normalization = "none"
     dropout: float = Field(default=0.0, ge=0, lt=1)
+
+    @property
+    def kind(self) -> Model:
+        return model_of(self.model)
 
     @property
     def hidden_widths(self) -> tuple[int, ...]:
@@ -62,10 +70,10 @@ class Hyperparameters(Section):
             raise ValueError(f"depth {self.depth} needs {self.depth - 1} widths, got {self.width}")
         if self.groups and any(width % self.groups for width in self.hidden_widths):
             raise ValueError(f"{self.groups} groups do not divide the width {self.width}")
-        if self.model != "mlp" and self.depth != 2:
+        if "depth" not in self.kind.settings and self.depth != 2:
             raise ValueError(f"the {self.model} has one hidden layer: set depth to 2")
-        if self.dropout and self.model != "lstm":
-            raise ValueError("dropout applies to the lstm only")
+        if self.dropout and "dropout" not in self.kind.settings:
+            raise ValueError(f"the {self.model} has no dropout")
         return self
 
     def check_private(self) -> None:

@@ -74,8 +74,11 @@ def load_config(files: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str
 
 
 def load_settings(files: Sequence[Path], overrides: Mapping[str, Any]) -> Settings:
+    sources = ", ".join(map(str, files)) + (" and --config" if overrides else "")
     try:
-        return Settings.model_validate(load_config(files, overrides))
+        settings = Settings.model_validate(load_config(files, overrides))
     except ValidationError as error:
-        sources = ", ".join(map(str, files)) + (" and --config" if overrides else "")
         raise InputError(f"The config ({sources}) is not valid:\n  {describe(error)}") from None
+    if not settings.run:
+        raise InputError(f"The config ({sources}) is not valid:\n  run: list at least 1 entry")
+    return settings

@@ -42,11 +42,11 @@ def extremes(dimension: Dimension) -> tuple[Any, ...]:
     return dimension.low, dimension.high
 
 
-def combine(fixed: dict[str, Any], drawn: dict[str, Any]) -> Hyperparameters:
+def combine(fixed: dict[str, Any], params: dict[str, Any]) -> Hyperparameters:
     """Join a study's fixed settings with one point of its space."""
-    values = {name: value for name, value in drawn.items() if not name.startswith("width_")}
+    values = {name: value for name, value in params.items() if not name.startswith("width_")}
     values = {**fixed, **values}
-    if "width_1" in drawn:
+    if "width_1" in params:
         depth = int(values.get("depth", Hyperparameters.model_fields["depth"].default))
-        values["width"] = tuple(drawn[f"width_{layer}"] for layer in range(1, depth))
+        values["width"] = tuple(params[f"width_{layer}"] for layer in range(1, depth))
     return Hyperparameters(**values)

@@ -1,11 +1,13 @@
 """A study's resolved settings: everything that decides its trials, and nothing else."""
 
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 from mimicdp.config.base import Section
+from mimicdp.config.experiments import Reward
 from mimicdp.config.identity import digest
-from mimicdp.config.settings import Reward
 from mimicdp.config.space import Dimension
 
 
@@ -25,7 +27,7 @@ class Study(Section):
     pruning: bool = False
     generation: int = 10
     reward: Reward | None = None
-    # The grid and the private search depend on their number of trials, so it names them.
+    # The grid and the private search depend on their number of trials, so it is in their ids.
     budget: int | None = None
 
     @cached_property
@@ -45,3 +47,22 @@ class Study(Section):
     @property
     def releases_best_only(self) -> bool:
         return self.sampler == "private_random"
+
+
+@dataclass(frozen=True)
+class StudyTask:
+    """A study, and how far a job must bring it."""
+
+    study: Study
+    trials: int
+
+    @property
+    def trainings(self) -> int:
+        return self.trials * len(self.study.seeds)
+
+    def marker(self, results_dir: Path) -> Path:
+        """The file that shows it finished. That of an earlier, longer run serves as well."""
+        folder = results_dir / "studies" / self.study.id
+        finished = (int(path.stem[1:]) for path in folder.glob("n[0-9]*.json"))
+        enough = [count for count in finished if count >= self.trials]
+        return folder / f"n{min(enough, default=self.trials)}.json"

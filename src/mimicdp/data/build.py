@@ -1,13 +1,14 @@
 """From a source's files to the stored data set."""
 
-import importlib
 import logging
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 
 from mimicdp.config.data import DataSettings
+from mimicdp.config.sources import SOURCES
 from mimicdp.data.extract import SPLITS, Extract, Workspace
 from mimicdp.data.locations import check_source
 from mimicdp.data.store import store
@@ -15,18 +16,6 @@ from mimicdp.errors import InputError
 from mimicdp.files import private_folder
 
 logger = logging.getLogger(__name__)
-
-# Each module has `extract(settings, workspace)`.
-_SOURCE_MODULES = {
-    "mimic3": "mimic.source",
-    "mimic3_demo": "mimic.source",
-    "synthetic": "synthetic.source",
-    "physionet2012": "sources.physionet2012",
-    "benchmark": "sources.benchmark",
-    "table": "sources.table",
-    "mnist": "sources.images",
-    "cifar10": "sources.images",
-}
 
 
 def build(settings: DataSettings, out: Path, *, threads: int, memory_mb: int) -> None:
@@ -42,8 +31,7 @@ def build(settings: DataSettings, out: Path, *, threads: int, memory_mb: int) ->
 
 def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     check_source(settings)
-    source = importlib.import_module(f"mimicdp.data.{_SOURCE_MODULES[settings.source]}")
-    return source.extract(settings, workspace)
+    return resolve_name(SOURCES[settings.source].extract)(settings, workspace)
 
 
 def check_splits(found: Extract) -> None:

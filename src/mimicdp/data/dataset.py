@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.parquet as pq
 
-from mimicdp.files import check_format, read_json
+from mimicdp.config.description import Description, read_description
+from mimicdp.data.parquet import read_parquet
 
 SPLITS = ("train", "val", "test")
 LABEL_PREFIX = "label|"
@@ -44,7 +44,7 @@ class Scaling:
 
 @dataclass(frozen=True)
 class Dataset:
-    info: dict[str, Any]
+    info: Description
     features: list[str]
     stays: np.ndarray
     patients: np.ndarray
@@ -55,7 +55,7 @@ class Dataset:
 
     @property
     def multiclass(self) -> bool:
-        return self.info["kind"] == "multiclass"
+        return self.info.kind == "multiclass"
 
     def rows(self, split: str) -> np.ndarray:
         return np.flatnonzero(self.split == split)
@@ -63,7 +63,7 @@ class Dataset:
     @cached_property
     def scaling(self) -> Scaling:
         train = self.raw.T[:, self.rows("train")].T
-        if not self.info["image_shape"]:
+        if not self.info.image_shape:
             return Scaling.fit(train)
         # Pixels share their statistics: scaling a nearly black corner alone would blow it up.
         ones = np.ones(train.shape[1])
@@ -86,14 +86,6 @@ class Dataset:
         return replace(self, split=split)
 
 
-def read_parquet(path: Path) -> Any:
-    # ParquetFile, unlike read_table, does not import pandas.
-    stored = pq.ParquetFile(path)
-    version = (stored.schema_arrow.metadata or {}).get(b"mimicdp_format_version", b"")
-    check_format(path, version.decode())
-    return stored.read(use_threads=False)
-
-
 def numbers(table: Any, names: list[str]) -> np.ndarray:
     matrix = np.empty((len(table), len(names)), np.float32, order="F")
     for index, name in enumerate(names):
@@ -109,9 +101,9 @@ def texts(table: Any, name: str) -> np.ndarray:
 
 
 def load_dataset(folder: Path) -> Dataset:
-    info = read_json(folder / "dataset.json")
+    info = read_description(folder)
     table, stays = read_parquet(folder / "features.parquet"), read_parquet(folder / "stays.parquet")
-    labels = [LABEL_PREFIX + name for name in info["labels"]]
+    labels = [LABEL_PREFIX + name for name in info.labels]
     features = [name for name in table.column_names if name not in ("stay", "split", *labels)]
     return Dataset(
         info=info,

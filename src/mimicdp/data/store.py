@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from mimicdp import files
+from mimicdp.config.description import Description
 from mimicdp.data.extract import SPLITS, Extract, Series
+from mimicdp.data.parquet import write_parquet
 
 Columns = Mapping[str, pa.Array]
 
@@ -31,26 +32,26 @@ def store(extract: Extract, out: Path, *, name: str, warnings: Sequence[str]) ->
     }
     identity = {"stay": text["stay"], "patient": text["patient"]}
     series = _series_columns(extract.series, text["stay"], order)
-    _write_parquet(out / "features.parquet", features)
+    write_parquet(out / "features.parquet", pa.table(features))
     lengths = pa.array(stays["period_length"].to_numpy(np.float64))
-    _write_parquet(out / "stays.parquet", {**identity, "period_length": lengths})
-    _write_parquet(out / "series.parquet", series)
+    write_parquet(out / "stays.parquet", pa.table({**identity, "period_length": lengths}))
+    write_parquet(out / "series.parquet", pa.table(series))
     _write_csv(out / "cohort.csv", extract.funnel.steps, ["step", "removed", "remaining"])
     _write_csv(out / "dropped_values.csv", extract.dropped.items(), ["variable", "dropped"])
-    description = {
-        "id": _digest(features, identity),
-        "series_id": _digest(series) if extract.series else None,
-        "name": name,
-        "synthetic": extract.synthetic,
-        "kind": extract.kind,
-        "image_shape": extract.image_shape,
-        "labels": list(extract.label_names),
-        "features": len(extract.feature_names),
-        "rows": {split: int((stays["split"] == split).sum()) for split in SPLITS},
-        "train_patients": int(stays.loc[stays["split"] == "train", "patient"].nunique()),
-        "warnings": list(warnings),
-    }
-    files.write_json(out / "dataset.json", description, private=True)
+    description = Description(
+        id=_digest(features, identity),
+        series_id=_digest(series) if extract.series else None,
+        name=name,
+        synthetic=extract.synthetic,
+        kind=extract.kind,
+        image_shape=extract.image_shape,
+        labels=tuple(extract.label_names),
+        features=len(extract.feature_names),
+        rows={split: int((stays["split"] == split).sum()) for split in SPLITS},
+        train_patients=int(stays.loc[stays["split"] == "train", "patient"].nunique()),
+        warnings=tuple(warnings),
+    )
+    files.write_json(out / "dataset.json", description.model_dump(mode="json"), private=True)
 
 
 def _float_columns(names: Sequence[str], values: np.ndarray, order: np.ndarray) -> Columns:
@@ -87,12 +88,6 @@ def _digest(*tables: Columns) -> str:
                 column = encoded.indices
             digest.update(column.to_numpy().tobytes())
     return digest.hexdigest()[:16]
-
-
-def _write_parquet(path: Path, columns: Columns) -> None:
-    table = pa.table(columns, metadata={"mimicdp_format_version": str(files.FORMAT_VERSION)})
-    with files.atomic(path, private=True) as scratch, scratch.open("wb") as sink:
-        pq.write_table(table, sink)
 
 
 def _write_csv(path: Path, rows: Iterable[tuple], columns: list[str]) -> None:

@@ -1,30 +1,149 @@
-"""Which job writes which table. Light enough for the Snakefile to import."""
+"""Which tables exist, which job writes them, and which entries of `run` that job reads."""
 
-TABLES = {
-    "study": ("trials", "studies", "best_settings", "selection_bias", "cohort", "dropped_values"),
-    "score": ("auc", "claims", "claim_conditions", "membership", "recipe"),
-    "tuning": ("tuning_cost",),
-    "search": ("search", "search_repeats", "search_trials", "reward_surface"),
-    "analysis": (
-        "logistic_regression",
-        "split_stability",
-        "gradient_norms",
-        "gradient_traces",
-        "audit",
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mimicdp.config.analyses import ANALYSES
+from mimicdp.config.settings import Settings
+
+# Picks, from a config, the entries of `run` that something needs.
+Entries = Callable[[Settings], list[str]]
+
+
+def named(*names: str | None) -> Entries:
+    return lambda settings: [name for name in dict.fromkeys(settings.run) if name in names]
+
+
+def experiments(*more: str, private: bool | None = None) -> Entries:
+    """Every experiment in `run`, or only those with or without privacy, and `more`."""
+
+    def entries(settings: Settings) -> list[str]:
+        chosen = [n for n, each in settings.experiments.items() if private in (None, each.private)]
+        return named(*chosen, *more)(settings)
+
+    return entries
+
+
+@dataclass(frozen=True)
+class Table:
+    text: str  # what the report says of it; without one, the report does not list it
+    caption: str = ""  # with a caption, it is also written as Markdown and LaTeX
+
+
+@dataclass(frozen=True)
+class TableGroup:
+    # A function (Results, output folder) -> {name: DataFrame}, as "module:function".
+    build: str
+    reads: Entries
+    tables: dict[str, Table]
+    folder: str = "tables"
+    other_files: tuple[str, ...] = ()
+    heavy: bool = False  # too much for a cluster's login node
+
+    def files(self) -> list[str]:
+        typeset = [name for name, table in self.tables.items() if table.caption]
+        names = [f"{name}.csv" for name in self.tables]
+        names += [f"{name}.{kind}" for name in typeset for kind in ("md", "tex")]
+        return [*(f"{self.folder}/{name}" for name in names), *self.other_files]
+
+
+_BASELINES = [name for name, each in ANALYSES.items() if each.predictions]
+_BY_EXPERIMENT = {
+    "selection_bias": Table(
+        "How much higher a score would look, had its trial been picked on the test split."
+    ),
+    "studies": Table("Each point of each experiment, with all settings of its best trial."),
+    "trials": Table("Every finished trial."),
+}
+
+# The keys are the names of the rules. The report shows the tables in this order.
+GROUPS = {
+    "score_tables": TableGroup(
+        "mimicdp.evaluation.score_tables:build",
+        experiments(*_BASELINES),
+        {
+            "claims": Table("", "The thesis's claims, each with its deciding condition"),
+            "claim_conditions": Table(
+                "Every condition behind the claims. A positive effect favours the claim."
+            ),
+            "auc": Table(
+                "Test AUC-ROC by model and label. `auc`, `low` and `high` describe the predictions "
+                "of the seed in `seed`; `seed_mean` and `seed_sd` are over all seeds.",
+                "Test AUC-ROC with its 95% bootstrap interval for the given seed, and the mean and "
+                "deviation over all seeds",
+            ),
+            "membership": Table(
+                "A loss-based membership test of the first seed's models; `limit` is the most that "
+                "epsilon allows."
+            ),
+        },
+        other_files=("predictions/.complete",),
+        heavy=True,
+    ),
+    "baseline_tables": TableGroup(
+        "mimicdp.evaluation.score_tables:build_baselines",
+        experiments(*_BASELINES, private=False),
+        {"baselines": Table("")},
+        heavy=True,
+    ),
+    "recipe_tables": TableGroup(
+        "mimicdp.evaluation.score_tables:build_recipe",
+        named("recipe"),
+        {
+            "recipe": Table(
+                "The improved recipe minus the thesis's, with 95% paired bootstrap intervals."
+            )
+        },
+    ),
+    "tuning_tables": TableGroup(
+        "mimicdp.evaluation.tuning_cost:build",
+        experiments("reward_search", private=True),
+        {"tuning_cost": Table("The epsilon of all of a study's trainings together.")},
+        heavy=True,
+    ),
+    "search_tables": TableGroup(
+        "mimicdp.evaluation.search_tables:build",
+        named("reward_search"),
+        {
+            "search": Table(
+                "The reward search by strategy: means over repeats, with 95% intervals.",
+                "Reward search: means over repeats, with 95% intervals",
+            ),
+            "search_repeats": Table("The reward search, repeat by repeat."),
+            "search_trials": Table("Every trial of the reward search."),
+            "reward_surface": Table("The reinforcement strategy's estimates after each episode."),
+        },
+    ),
+    **{
+        f"{name}_tables": TableGroup(
+            "mimicdp.evaluation.results:analysis_tables",
+            named(name, analysis.experiment),
+            {table: Table(text) for table, text in analysis.tables.items()},
+        )
+        for name, analysis in ANALYSES.items()
+    },
+    "study_tables": TableGroup(
+        "mimicdp.evaluation.study_tables:build",
+        experiments("reward_search"),
+        {
+            "cohort": Table("Rows removed by each filter.", "Stays removed by each filter"),
+            "dropped_values": Table("Values dropped while reading each variable."),
+            "best_settings": Table(
+                "The best trial of each study, with its mean and deviation over seeds.",
+                "The best trial of each study: mean test AUC-ROC and its deviation over seeds",
+            ),
+            **_BY_EXPERIMENT,
+        },
+        other_files=("tables/run.json",),
     ),
 }
-# These are also written as Markdown and LaTeX, under their caption.
-CAPTIONS = {
-    "best_settings": "The best trial of each study: mean test AUC-ROC and its deviation over seeds",
-    "auc": "Test AUC-ROC with its 95% bootstrap interval for the given seed, and the mean and "
-    "deviation over all seeds",
-    "cohort": "Stays removed by each filter",
-    "claims": "The thesis's claims, each with its deciding condition",
-    "search": "Reward search: means over repeats, with 95% intervals",
-}
 
 
-def table_files(group: str) -> list[str]:
-    names = TABLES[group]
-    typeset = [f"{name}.{kind}" for name in names if name in CAPTIONS for kind in ("md", "tex")]
-    return [*(f"{name}.csv" for name in names), *typeset, *(["run.json"] * (group == "study"))]
+def experiment_group(name: str) -> TableGroup:
+    build = "mimicdp.evaluation.study_tables:build_experiment"
+    return TableGroup(build, named(name), _BY_EXPERIMENT, f"tables/experiments/{name}")
+
+
+def table_groups(settings: Settings) -> dict[str, TableGroup]:
+    names = experiments("reward_search")(settings)
+    return GROUPS | {f"tables_of_{name}": experiment_group(name) for name in names}

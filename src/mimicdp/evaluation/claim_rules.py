@@ -16,7 +16,7 @@ BEST_WIDTH, LOOSE_EPSILON = 81, 9
 
 
 @dataclass(frozen=True)
-class Facts:
+class ClaimInputs:
     evidence: Evidence
     margin: float  # a difference in AUC below this is "little"
     auc: pd.DataFrame
@@ -32,19 +32,19 @@ def _or_missing(values: list[float]) -> list[float]:
     return values or [np.nan]
 
 
-def low_noise_is_worse(facts: Facts) -> Conditions:
-    e, name = facts.evidence, "noise_multiplier"
+def low_noise_is_worse(inputs: ClaimInputs) -> Conditions:
+    e, name = inputs.evidence, "noise_multiplier"
     larger = [value for value in e.numbers(name) if value > 1]
     yield "larger multipliers beat 1", e.mean(e.gain(name, value, 1) for value in larger)
     for value in _or_missing(larger):
         gain = e.mean(e.gain(name, value, other) for other in larger if other != value)
-        yield from facts.close(f"multiplier {value:g} against the other larger ones", gain)
+        yield from inputs.close(f"multiplier {value:g} against the other larger ones", gain)
 
 
-def schedule_grows_with_noise(facts: Facts) -> Conditions:
-    rows = facts.evidence.rows("noise_multiplier")
+def schedule_grows_with_noise(inputs: ClaimInputs) -> Conditions:
+    rows = inputs.evidence.rows("noise_multiplier")
     for column, name in (("expected_batch_size", "batch size"), ("epochs_trained", "epochs")):
-        yield f"log-log slope of the best {name}", _slope(facts.evidence, rows, column)
+        yield f"log-log slope of the best {name}", _slope(inputs.evidence, rows, column)
 
 
 def _slope(evidence: Evidence, rows: pd.DataFrame, column: str) -> Estimate:
@@ -59,14 +59,14 @@ def _slope(evidence: Evidence, rows: pd.DataFrame, column: str) -> Estimate:
     return slope + error * evidence.t_noise(freedom, column)
 
 
-def clipping_matters_most(facts: Facts) -> Conditions:
-    sensitivity = facts.evidence.sensitivity
+def clipping_matters_most(inputs: ClaimInputs) -> Conditions:
+    sensitivity = inputs.evidence.sensitivity
     for other in ("noise_multiplier", "batch_size"):
         yield f"clipping_bound over {other}", sensitivity("clipping_bound") - sensitivity(other)
 
 
-def best_bound_is_near_one(facts: Facts) -> Conditions:
-    e, name = facts.evidence, "clipping_bound"
+def best_bound_is_near_one(inputs: ClaimInputs) -> Conditions:
+    e, name = inputs.evidence, "clipping_bound"
     epsilons = e.epsilons(name)
 
     def best(epsilon: float, low: float, high: float, ends: str = "both") -> Estimate:
@@ -80,22 +80,22 @@ def best_bound_is_near_one(facts: Facts) -> Conditions:
     yield "a larger bound gains more at the largest epsilon", loose - strict
 
 
-def time_stops_helping(facts: Facts) -> Conditions:
-    limits = facts.evidence.numbers("runtime")
+def time_stops_helping(inputs: ClaimInputs) -> Conditions:
+    limits = inputs.evidence.numbers("runtime")
     middle, longest = (limits[(len(limits) - 1) // 2], limits[-1]) if limits[1:] else (np.nan,) * 2
-    gain = facts.evidence.gain("runtime", longest, middle)
-    yield "the longest time gains less than the margin over the median", facts.margin - gain
+    gain = inputs.evidence.gain("runtime", longest, middle)
+    yield "the longest time gains less than the margin over the median", inputs.margin - gain
 
 
-def depth_two_is_best(facts: Facts) -> Conditions:
-    e = facts.evidence
+def depth_two_is_best(inputs: ClaimInputs) -> Conditions:
+    e = inputs.evidence
     for depth in (1, *_or_missing([value for value in e.numbers("depth") if value > 3])):
         yield f"depth 2 beats {depth:g}", e.gain("depth", 2, depth)
-    yield from facts.close("depth 3 against 2", e.gain("depth", 3, 2))
+    yield from inputs.close("depth 3 against 2", e.gain("depth", 3, 2))
 
 
-def width_81_is_best(facts: Facts) -> Conditions:
-    e = facts.evidence
+def width_81_is_best(inputs: ClaimInputs) -> Conditions:
+    e = inputs.evidence
     others, epsilons = (
         _or_missing([w for w in e.numbers("width") if w != BEST_WIDTH]),
         e.epsilons("width"),
@@ -108,10 +108,10 @@ def width_81_is_best(facts: Facts) -> Conditions:
     yield "the widest layer costs more at the smallest epsilon", strict - loose
 
 
-def activations_gain_little(facts: Facts) -> Conditions:
+def activations_gain_little(inputs: ClaimInputs) -> Conditions:
     for name in ("tanh", "tempered_sigmoid"):
-        gain = facts.evidence.gain("activation", name, "relu")
-        yield f"{name} gains less than the margin over relu", facts.margin - gain
+        gain = inputs.evidence.gain("activation", name, "relu")
+        yield f"{name} gains less than the margin over relu", inputs.margin - gain
 
 
 def _layer_norm_pairs(evidence: Evidence) -> list[tuple[float, str, pd.DataFrame]]:
@@ -119,8 +119,8 @@ def _layer_norm_pairs(evidence: Evidence) -> list[tuple[float, str, pd.DataFrame
     return [(*key, pair) for key, pair in rows.groupby(["epsilon", "value"]) if len(pair) == 2]
 
 
-def layer_norm_always_helps(facts: Facts) -> Conditions:
-    e = facts.evidence
+def layer_norm_always_helps(inputs: ClaimInputs) -> Conditions:
+    e = inputs.evidence
     pairs = _layer_norm_pairs(e)
     for epsilon, width, pair in pairs:
         gain = e.of(pair.iloc[0]) - e.of(pair.iloc[1])
@@ -132,8 +132,8 @@ def layer_norm_always_helps(facts: Facts) -> Conditions:
     yield "fewer groups beat more", e.mean(e.gain("group_norm", *pair) for pair in halves)
 
 
-def layer_norm_helps_without_privacy(facts: Facts) -> Conditions:
-    e, name = facts.evidence, "non_private"
+def layer_norm_helps_without_privacy(inputs: ClaimInputs) -> Conditions:
+    e, name = inputs.evidence, "non_private"
     gains = (
         e.score(name, width, np.inf, "layer") - e.score(name, width, np.inf, "none")
         for width in e.numbers(name)
@@ -141,8 +141,8 @@ def layer_norm_helps_without_privacy(facts: Facts) -> Conditions:
     yield "layer norm beats none, averaged over widths", e.mean(gains)
 
 
-def size_matters_most(facts: Facts) -> Conditions:
-    e = facts.evidence
+def size_matters_most(inputs: ClaimInputs) -> Conditions:
+    e = inputs.evidence
     lesser = {
         "activation": e.sensitivity("activation"),
         "layer norm": e.mean(e.span(pair) for _, _, pair in _layer_norm_pairs(e)),
@@ -152,14 +152,14 @@ def size_matters_most(facts: Facts) -> Conditions:
             yield f"{size} over {name}", e.sensitivity(size) - sensitivity
 
 
-def loose_privacy_is_nearly_free(facts: Facts) -> Conditions:
-    e, auc = facts.evidence, facts.auc.set_index("model")
-    private, baseline = f"mlp_eps{LOOSE_EPSILON}", facts.models.get("logistic_regression")
+def loose_privacy_is_nearly_free(inputs: ClaimInputs) -> Conditions:
+    e, auc = inputs.evidence, inputs.auc.set_index("model")
+    private, baseline = f"mlp_eps{LOOSE_EPSILON}", inputs.models.get("logistic_regression")
     gain = overlap = e.missing
-    if private in facts.models and baseline:
+    if private in inputs.models and baseline:
         study = auc.loc[[private]].study.iloc[0]
         gain = e.best(e.studies[e.studies.study == study]) - e.macro(baseline[0])
-    if private in facts.models and "mlp_non_private" in facts.models:
+    if private in inputs.models and "mlp_non_private" in inputs.models:
         ours, theirs = (
             auc.loc[name].iloc[:-3].reset_index() for name in (private, "mlp_non_private")
         )
@@ -169,7 +169,7 @@ def loose_privacy_is_nearly_free(facts: Facts) -> Conditions:
     yield "the least overlap of a label's intervals with the non-private MLP's", overlap
 
 
-CLAIMS: dict[str, Callable[[Facts], Conditions]] = {
+CLAIMS: dict[str, Callable[[ClaimInputs], Conditions]] = {
     "Noise multiplier 1 scores below larger ones, and those score alike.": low_noise_is_worse,
     "More noise calls for larger batches and more epochs.": schedule_grows_with_noise,
     "The clipping bound moves the score more than noise or batch size do.": clipping_matters_most,

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.evaluation.bootstrap import interval
-from mimicdp.evaluation.claim_rules import CLAIMS, Facts
+from mimicdp.evaluation.claim_rules import CLAIMS, ClaimInputs
 from mimicdp.evaluation.evidence import Estimate
 
 COLUMNS = ["claim", "verdict", "effect", "low", "high", "condition"]
@@ -31,10 +31,10 @@ def _deciding(conditions: pd.DataFrame) -> pd.Series:
     return weakest
 
 
-def claim_tables(facts: Facts) -> dict[str, pd.DataFrame]:
+def claim_tables(inputs: ClaimInputs) -> dict[str, pd.DataFrame]:
     conditions = []
     for claim, rule in enumerate(CLAIMS.values(), start=1):
-        found = list(rule(facts))
+        found = list(rule(inputs))
         # Bonferroni: a claim with many conditions has many chances to be contradicted by luck.
         rows = [_judge(claim, *condition, alpha=0.05 / len(found)) for condition in found]
         conditions.append(pd.DataFrame(rows, columns=COLUMNS))

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
 
+from mimicdp.config.analyses import ANALYSES
 from mimicdp.config.expansion import Point
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.data.dataset import Dataset, load_dataset
@@ -32,20 +32,20 @@ class Model:
     point: Point | None = None
 
 
-def family(settings: dict[str, Any]) -> str:
+def family(settings: Hyperparameters) -> str:
     """Studies of one family compete on the selection split for one place in the comparison."""
-    if settings["model"] != "mlp":
-        return settings["model"]
+    if settings.model != "mlp":
+        return settings.model
     beyond_thesis = (
-        settings["feature_limit"],
-        settings["averaging"],
-        settings["accountant"] == "prv",
-        settings["clipping"] == "adaptive",
-        settings["noise_multiplier"] == "calibrated",
+        settings.feature_limit,
+        settings.averaging,
+        settings.accountant == "prv",
+        settings.clipping == "adaptive",
+        settings.noise_multiplier == "calibrated",
     )
     if any(beyond_thesis):
         return "mlp_extended"
-    return "mlp" + NORMALIZATIONS.get(settings["normalization"], "_group_norm")
+    return "mlp" + NORMALIZATIONS.get(str(settings.normalization), "_group_norm")
 
 
 @dataclass
@@ -64,8 +64,8 @@ class Predictor:
         best = self.results.best(point)
         if best is None:
             return []
-        settings, folder = Hyperparameters(**best.settings), self.results.folder
-        series = settings.model == "lstm"
+        settings, folder = best.settings, self.results.folder
+        series = settings.kind.inputs == "series"
         if series not in self._splits:
             cpu = torch.device("cpu")
             self._splits[series] = load_splits(self.dataset, folder / "data", settings.model, cpu)
@@ -75,13 +75,14 @@ class Predictor:
 
     @cached_property
     def models(self) -> list[Model]:
-        ours = [*self._logistic_regression(), *self._champions()]
+        ours = [*self._baselines(), *self._champions()]
         return [*ours, *self._users({model.name.lower() for model in ours})]
 
-    def _logistic_regression(self) -> Iterator[Model]:
-        scores = self.results.analysis_tables.get("logistic_predictions")
-        if scores is not None:
-            yield Model("logistic_regression", "logistic_regression", math.inf, [scores.to_numpy()])
+    def _baselines(self) -> Iterator[Model]:
+        for name, analysis in ANALYSES.items():
+            scores = self.results.analysis_tables.get(analysis.predictions or "")
+            if scores is not None:
+                yield Model(name, name, math.inf, [scores.to_numpy()])
 
     def _champions(self) -> Iterator[Model]:
         champions: dict[tuple[float, str], tuple[Point, Outcome]] = {}

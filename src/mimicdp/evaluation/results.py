@@ -3,16 +3,15 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from mimicdp.analyses.context import is_finished, stored_tables
-from mimicdp.config.analyses import list_analyses
-from mimicdp.config.expansion import Point, expand, trials_needed
+from mimicdp.analyses.job import stored_tables
+from mimicdp.config.description import Description, read_description
+from mimicdp.config.expansion import Point, expand, list_analyses, trials_needed
 from mimicdp.config.settings import Settings
 from mimicdp.errors import InputError
-from mimicdp.files import read_json
+from mimicdp.evaluation.overview import Overview, overview
 from mimicdp.search.outcome import Outcome, best_of
 from mimicdp.search.samplers import trial_count
 from mimicdp.search.store import Store
@@ -30,8 +29,8 @@ class Results:
         return self.settings.results_dir
 
     @cached_property
-    def data(self) -> dict[str, Any]:
-        return read_json(self.folder / "data" / "dataset.json")
+    def data(self) -> Description:
+        return read_description(self.folder / "data")
 
     @cached_property
     def planned(self) -> list[Point]:
@@ -74,21 +73,19 @@ class Results:
     @cached_property
     def analysis_tables(self) -> dict[str, pd.DataFrame]:
         found: dict[str, list[pd.DataFrame]] = {}
-        for analysis in list_analyses(self.settings, self.data["id"], self.planned):
-            if not self.partial or is_finished(analysis, self.folder):
-                for name, table in stored_tables(analysis, self.folder).items():
+        for task in list_analyses(self.settings, self.data.id, self.planned):
+            if not self.partial or task.is_finished(self.folder):
+                for name, table in stored_tables(task, self.folder).items():
                     found.setdefault(name, []).append(table)
         return {name: pd.concat(tables, ignore_index=True) for name, tables in found.items()}
 
     @cached_property
-    def label(self) -> str:
-        """Names the data on every table and figure, with whatever a reader must not miss."""
-        name, notes = self.data["name"], []
-        if self.data["synthetic"] and "synthetic" not in name.lower():
-            notes.append("synthetic")
-        if self.settings.select_on == "test":
-            notes.append("trials selected on the test split")
-        if self.partial:
-            done, wanted = (len(trials_needed(each)) for each in (self.points, self.planned))
-            notes.append(f"partial: {done} of {wanted} studies")
-        return f"{name} ({'; '.join(notes)})" if notes else name
+    def overview(self) -> Overview:
+        if not self.partial:
+            return overview(self.settings, self.data)
+        done, wanted = (len(trials_needed(each)) for each in (self.points, self.planned))
+        return overview(self.settings, self.data, f"{done} of {wanted} studies")
+
+
+def analysis_tables(results: Results, out: Path) -> dict[str, pd.DataFrame]:
+    return results.analysis_tables

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mimicdp.evaluation.auc import macro_auc
 from mimicdp.evaluation.bootstrap import (
     AVERAGES,
     bootstrap_aucs,
@@ -15,14 +14,46 @@ from mimicdp.evaluation.bootstrap import (
     point_aucs,
     resample_counts,
 )
+from mimicdp.evaluation.claim_rules import ClaimInputs
+from mimicdp.evaluation.claims import claim_tables
 from mimicdp.evaluation.evidence import Evidence
 from mimicdp.evaluation.models import Predictor
-from mimicdp.evaluation.study_tables import spread
+from mimicdp.evaluation.results import Results
+from mimicdp.evaluation.study_tables import spread, studies_table
 from mimicdp.files import private_folder, write_text
+from mimicdp.metrics import macro_auc
 
 AUC_COLUMNS = "model task auc low high seed seed_mean seed_sd seeds epsilon family study note"
 FALSE_POSITIVE_RATES = (0.001, 0.01, 0.1)
 FEWEST_FALSE = 3  # a rate that means fewer test stays than this cannot be measured
+
+
+def build(results: Results, out: Path) -> dict[str, pd.DataFrame]:
+    predictor = Predictor(results)
+    auc = auc_table(predictor)
+    write_predictions(predictor, out / "predictions")
+    scores = {model.name: model.scores for model in predictor.models if model.family != "user"}
+    inputs = ClaimInputs(_evidence(predictor), results.settings.claims.margin, auc, scores)
+    return {"auc": auc, "membership": membership_table(predictor), **claim_tables(inputs)}
+
+
+def build_baselines(results: Results, out: Path) -> dict[str, pd.DataFrame]:
+    return {"baselines": auc_table(Predictor(results)).query("not epsilon < inf")}
+
+
+def build_recipe(results: Results, out: Path) -> dict[str, pd.DataFrame]:
+    return {"recipe": recipe_table(_evidence(Predictor(results)))}
+
+
+def _evidence(predictor: Predictor) -> Evidence:
+    results = predictor.results
+    points = results.experiment_points
+    return Evidence(
+        studies_table(results),
+        predictor.dataset.y("test"),
+        lambda row: [each.probabilities for each in predictor.predictions(points[row.name])],
+        results.settings.claims.resamples,
+    )
 
 
 def write_predictions(predictor: Predictor, folder: Path) -> None:
@@ -36,12 +67,13 @@ def write_predictions(predictor: Predictor, folder: Path) -> None:
         scores = pd.DataFrame(model.scores[0], columns=[f"pred_{n}" for n in numbers])
         text = pd.concat([stays, scores, labels], axis=1).to_csv(index=False)
         write_text(folder / f"{model.name}.csv", text, private=True)
-    if data.info["synthetic"]:
+    if data.info.synthetic:
         write_text(folder / "SYNTHETIC.txt", "These stays are synthetic.\n", private=True)
+    write_text(folder / ".complete", "")
 
 
 def auc_table(predictor: Predictor) -> pd.DataFrame:
-    labels, names = predictor.dataset.y("test"), predictor.dataset.info["labels"]
+    labels, names = predictor.dataset.y("test"), predictor.dataset.info.labels
     counts = list(resample_counts(len(labels), predictor.results.settings.bootstrap))
     one_class = labels.min(axis=0) == labels.max(axis=0)
     left_out = f"leaves out {one_class.sum()} labels with one class" if one_class.any() else ""

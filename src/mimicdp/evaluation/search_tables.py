@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy import stats
 from mimicdp.config.expansion import Point
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import mean
-from mimicdp.search.samplers import distributions, from_unit, to_unit
+from mimicdp.search.axes import distributions, from_unit, to_unit
 
 SURFACE_POINTS = 25
 TRIAL_COLUMNS = """strategy repeat trial reward best_reward epsilon accuracy val_loss
@@ -21,7 +22,7 @@ SUMMARY_COLUMNS = """strategy repeats trials seconds best_reward best_reward_low
 accuracy epsilon gain_over_random gain_low gain_high reached_grid"""
 
 
-def search_tables(results: Results) -> dict[str, pd.DataFrame]:
+def build(results: Results, out: Path) -> dict[str, pd.DataFrame]:
     points = [point for point in results.points if point.study.reward]
     rows = [row for point in points for row in _trial_rows(point, results)]
     trials = pd.DataFrame(rows, columns=TRIAL_COLUMNS.split())
@@ -45,7 +46,7 @@ def _trial_rows(point: Point, results: Results) -> list[list]:
         best, seconds = max(best, each.score), seconds + sum(each.train_seconds)
         visits += sum(each.steps) * each.sample_rate
         utility = mean(each.test_accuracy or each.test_auc), mean(each.val_loss)
-        settings = each.noise_multiplier, each.settings["learning_rate"]
+        settings = each.noise_multiplier, each.settings.learning_rate
         name = point.value, int(point.variant), each.number
         rows.append(
             [*name, each.score, best, each.epsilon_spent, *utility, *settings, seconds, visits]
@@ -98,7 +99,7 @@ def _surface_rows(point: Point, results: Results) -> list[list]:
     grid, rows = [(*cell, *[0.5] * (len(axes) - 2)) for cell in cells], []
     for episode in range(1, math.ceil(len(outcomes) / length) + 1):
         past = outcomes[: episode * length]
-        positions = tuple(tuple(to_unit(axes[n], each.drawn[n]) for n in axes) for each in past)
+        positions = tuple(tuple(to_unit(axes[n], each.params[n]) for n in axes) for each in past)
         model = fit_reward_model(positions, tuple(o.score for o in past), point.study.search_seed)
         for (y, x), reward in zip(cells, model.predict(grid), strict=True):
             place = from_unit(axes[x_name], x, snap=False), from_unit(axes[y_name], y, snap=False)

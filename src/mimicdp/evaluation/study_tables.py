@@ -1,21 +1,26 @@
 """Tables that need only the journals."""
 
 import math
+from pathlib import Path
 from statistics import fmean, median, stdev
 from typing import Any
 
 import pandas as pd
 
-from mimicdp.config.expansion import Point, settings_without_effect, trials_needed
+from mimicdp.config.expansion import Point, trials_needed
+from mimicdp.config.experiments import label
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.config.settings import label
 from mimicdp.config.space import Range
 from mimicdp.config.study import Study
+from mimicdp.config.training import settings_without_effect
+from mimicdp.evaluation.formats import read_csv
+from mimicdp.evaluation.overview import RunRecord
 from mimicdp.evaluation.results import Results
-from mimicdp.privacy.accounting import rdp_epsilon
-from mimicdp.privacy.tuning import repeat_and_select_epsilon
+from mimicdp.files import write_json
+from mimicdp.privacy.statement import privacy_statement
+from mimicdp.search.axes import distributions, to_unit
 from mimicdp.search.outcome import Outcome
-from mimicdp.search.samplers import distributions, to_unit
+from mimicdp.versions import versions
 
 POINT_COLUMNS = ["experiment", "value", "epsilon", "study", "trials"]
 _MEASURED = """trial val_auc test_auc epsilon_spent delta accountant noise_multiplier clipping_bound
@@ -40,9 +45,8 @@ def point_row(point: Point) -> dict[str, Any]:
 
 
 def trial_row(study: Study, outcome: Outcome) -> dict[str, Any]:
-    settings, steps = dict(outcome.settings), max(outcome.steps, default=0)
-    if isinstance(settings["width"], list):
-        settings["width"] = label(tuple(settings["width"]))
+    settings, steps = outcome.settings.model_dump(mode="json"), max(outcome.steps, default=0)
+    settings["width"] = label(outcome.settings.width)
     if settings["batch_size"] == "full":
         settings["batch_size"] = outcome.expected_batch_size
     settings["noise_multiplier"] = outcome.noise_multiplier
@@ -80,7 +84,7 @@ def edges(study: Study, outcomes: list[Outcome]) -> str:
     best, found = trained[: max(math.ceil(len(outcomes) * BEST_SHARE), FEWEST_BEST)], []
     for name, axis in distributions(study).items():
         if len(best) >= FEWEST_BEST and isinstance(study.space[name], Range):
-            position = median(to_unit(axis, outcome.drawn[name]) for outcome in best)
+            position = median(to_unit(axis, outcome.params[name]) for outcome in best)
             if not EDGE_SHARE < position < 1 - EDGE_SHARE:
                 found.append(f"{name} {'low' if position < 0.5 else 'high'}")
     return "; ".join(found)
@@ -119,25 +123,29 @@ def selection_bias_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*POINT_COLUMNS, *columns])
 
 
-def tuning_cost_table(results: Results) -> pd.DataFrame:
-    private = [point for point in results.points if point.study.private]
-    rows = [point_row(point) | _tuning_cost(point, results) for point in private]
-    columns = ["variant", "sampler", "trainings", "epsilon_composed", "epsilon_repeat_and_select"]
-    return pd.DataFrame(rows, columns=[*POINT_COLUMNS, *columns])
-
-
-def _tuning_cost(point: Point, results: Results) -> dict[str, Any]:
-    study, delta = point.study, point.study.delta or 0.0
-    outcomes = [outcome for outcome in results.released(point) if outcome.steps]
-    if study.releases_best_only:
-        outcomes *= point.trials  # the mean number stands in for the true one, which is secret
-    mechanisms = [(o.sample_rate, o.noise_multiplier, sum(o.steps)) for o in outcomes]
-    row = {
-        "sampler": study.sampler,
-        "trainings": sum(len(outcome.steps) for outcome in outcomes),
-        "epsilon_composed": rdp_epsilon(mechanisms, delta) if mechanisms else 0.0,
+def build_experiment(results: Results, out: Path) -> dict[str, pd.DataFrame]:
+    return {
+        "trials": trials_table(results),
+        "studies": studies_table(results),
+        "selection_bias": selection_bias_table(results),
     }
-    if study.releases_best_only and mechanisms:
-        total = repeat_and_select_epsilon(mechanisms[0], point.trials, delta)
-        row["epsilon_repeat_and_select"] = total
-    return row
+
+
+def build(results: Results, out: Path) -> dict[str, pd.DataFrame]:
+    """The rows of all experiments, with the trials of a shared study once."""
+    tables, settings = build_experiment(results, out), results.settings
+    outcomes = [outcome for point in results.points for outcome in results.outcomes(point)]
+    accountants = tables["trials"].accountant.dropna()
+    record = RunRecord(
+        **dict(results.overview),
+        privacy=privacy_statement(settings.privacy_unit, settings.delta, accountants),
+        devices=tuple(sorted({outcome.device for outcome in outcomes})),
+        training_code=tuple(sorted({outcome.code for outcome in outcomes})),
+        versions=versions(),
+    )
+    write_json(out / "tables" / "run.json", record.model_dump(mode="json"))
+    return tables | {
+        "best_settings": best_settings_table(tables["studies"]),
+        "cohort": read_csv(results.folder / "data" / "cohort.csv"),
+        "dropped_values": read_csv(results.folder / "data" / "dropped_values.csv"),
+    }

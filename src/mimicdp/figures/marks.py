@@ -14,10 +14,10 @@ from matplotlib.ticker import MaxNLocator
 
 from mimicdp.figures.failures import mark_failures
 from mimicdp.figures.names import epsilon_name, value_name, wrap
-from mimicdp.figures.run import Run
 from mimicdp.figures.scales import ROUND_STEPS, RoundLocator, ValueAxis
 from mimicdp.figures.sheet import Sheet
 from mimicdp.figures.style import POINTS_ONLY, Look, other_look
+from mimicdp.figures.tables import Tables
 
 ROW_TEXT = 28  # characters of a row's name per line
 
@@ -29,9 +29,9 @@ class Series:
     rows: pd.DataFrame
 
 
-def by_epsilon(run: Run, rows: pd.DataFrame) -> list[Series]:
+def by_epsilon(tables: Tables, rows: pd.DataFrame) -> list[Series]:
     groups = rows.groupby("epsilon", dropna=False)
-    return [Series(epsilon_name(each), run.look(each), group) for each, group in groups]
+    return [Series(epsilon_name(each), tables.look(each), group) for each, group in groups]
 
 
 def by_name(

@@ -7,9 +7,9 @@ import pandas as pd
 
 from mimicdp.figures.marks import Series, by_epsilon, draw_dots, name_rows, numbered, rows_height
 from mimicdp.figures.names import FAMILIES, epsilon_name, model_name
-from mimicdp.figures.run import NothingToDraw, Run
 from mimicdp.figures.sheet import Sheet
 from mimicdp.figures.style import INK, Look, other_look
+from mimicdp.figures.tables import NothingToDraw, Tables
 
 COLUMNS = ["model", "family", "epsilon", "task", "auc", "low", "high", "seed"]
 LABEL_TEXT = 60  # characters of a label's name per line
@@ -21,94 +21,102 @@ def in_order(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(rank=rank).sort_values(["epsilon", "rank"], kind="stable")
 
 
-def _aucs(run: Run) -> pd.DataFrame:
+def _aucs(tables: Tables, name: str = "auc") -> pd.DataFrame:
     """Each model's labels and then its macro average, told apart by position: names may clash."""
-    rows = run.table("auc")
+    rows = tables.read(name)
     if rows.empty:
         raise NothingToDraw("Nothing to draw: no model has been trained.")
     status = np.where(rows.auc.isna(), "one class in the test split", "trained")
     rows = rows.assign(row=rows.groupby("model").cumcount(), status=status)
-    return in_order(rows[rows.row <= len(run.labels)])
+    return in_order(rows[rows.row <= len(tables.labels)])
 
 
-def _representative(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
+def _representative(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
     """The plain MLP among these models, or else the best of them."""
     if rows.empty or (rows.family == "mlp").any():
         return rows[rows.family == "mlp"]
     if rows.study.isna().all():
         return rows[rows.model == rows.model.iloc[0]]
-    best = run.best(run.studies[run.studies.study.isin(rows.study)])
+    best = tables.best(tables.studies[tables.studies.study.isin(rows.study)])
     return rows[rows.study.isin(best.study)]
 
 
-def _non_private_mlp(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
-    return _representative(run, rows[np.isinf(rows.epsilon) & rows.family.str.startswith("mlp")])
+def _non_private_mlp(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
+    return _representative(tables, rows[np.isinf(rows.epsilon) & rows.family.str.startswith("mlp")])
 
 
-def _drawn(run: Run, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
-    resamples = f"{run.info['bootstrap']:,} resamples of the test split"
+def _drawn(tables: Tables, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
+    resamples = f"{tables.info.bootstrap:,} resamples of the test split"
     sheet.note(f"Bars: 95% bootstrap intervals of the first seed's model, from {resamples}.")
     return rows[COLUMNS]
 
 
-def _row_per_model(run: Run, sheet: Sheet, series: list[Series]) -> pd.DataFrame:
-    rows = pd.concat([each.rows[each.rows.row == len(run.labels)] for each in series])
+def _row_per_model(tables: Tables, sheet: Sheet, series: list[Series]) -> pd.DataFrame:
+    rows = pd.concat([each.rows[each.rows.row == len(tables.labels)] for each in series])
     rows, _ = numbered(rows, "model")
     names = [model_name(row) for row in rows.itertuples()]
     (ax,) = sheet.panels(height=rows_height(names, text=32))
     dots = [Series("", each.look, rows[rows.model.isin(each.rows.model)]) for each in series]
     draw_dots(sheet, ax, dots, "auc", dodge=False)
     name_rows(ax, names, text=32)
-    ax.set_xlabel(run.score_name)
-    return _drawn(run, sheet, rows)
+    ax.set_xlabel(tables.score_name)
+    return _drawn(tables, sheet, rows)
 
 
-def _row_per_label(run: Run, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
+def _row_per_label(tables: Tables, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
     models = enumerate(each for _, each in rows.groupby("model", sort=False))
-    series = [Series(model_name(each.iloc[0]), _look(run, each, n), each) for n, each in models]
-    if len(run.labels) == 1:
-        return _row_per_model(run, sheet, series)
-    names = [*run.labels, "Macro average"]
+    series = [Series(model_name(each.iloc[0]), _look(tables, each, n), each) for n, each in models]
+    if len(tables.labels) == 1:
+        return _row_per_model(tables, sheet, series)
+    names = [*tables.labels, "Macro average"]
     (ax,) = sheet.panels(height=rows_height(names, len(series), LABEL_TEXT), wide=True)
     draw_dots(sheet, ax, series, "auc")
     name_rows(ax, names, LABEL_TEXT)
     ax.get_yticklabels()[-1].set_fontweight("bold")
-    ax.axhline(len(run.labels) - 0.5, color=INK, linewidth=0.5)
+    ax.axhline(len(tables.labels) - 0.5, color=INK, linewidth=0.5)
     ax.set_xlabel("Test AUC-ROC")
-    return _drawn(run, sheet, rows)
+    return _drawn(tables, sheet, rows)
 
 
-def _look(run: Run, model: pd.DataFrame, index: int) -> Look:
+def _look(tables: Tables, model: pd.DataFrame, index: int) -> Look:
     epsilon, family = model.epsilon.iloc[0], model.family.iloc[0]
     if math.isfinite(epsilon) or family.startswith("mlp"):
-        return run.look(epsilon)
+        return tables.look(epsilon)
     return other_look(index + 1)  # the first is too close to the non-private MLP's black
 
 
-def baselines(run: Run, sheet: Sheet) -> pd.DataFrame:
-    rows = _aucs(run)
+def baselines(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    rows = _aucs(tables, "baselines")
     others = rows[~np.isfinite(rows.epsilon) & ~rows.family.str.startswith("mlp")]
-    rows = in_order(pd.concat([others, _non_private_mlp(run, rows)]))
+    rows = in_order(pd.concat([others, _non_private_mlp(tables, rows)]))
     if rows.empty:
-        raise run.missing("a non-private model")
-    return _row_per_label(run, sheet, rows)
+        raise tables.missing("a non-private model")
+    return _row_per_label(tables, sheet, rows)
 
 
-def model_comparison(run: Run, sheet: Sheet) -> pd.DataFrame:
-    return _row_per_model(run, sheet, by_epsilon(run, _aucs(run)))
+def model_comparison(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    return _row_per_model(tables, sheet, by_epsilon(tables, _aucs(tables)))
 
 
-def per_task(run: Run, sheet: Sheet, *, strict: bool) -> pd.DataFrame:
-    rows, end = _aucs(run), min if strict else max
+def per_task_strict(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    return _per_task(tables, sheet, strict=True)
+
+
+def per_task_loose(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    return _per_task(tables, sheet, strict=False)
+
+
+def _per_task(tables: Tables, sheet: Sheet, *, strict: bool) -> pd.DataFrame:
+    rows, end = _aucs(tables), min if strict else max
     epsilons = rows.epsilon[np.isfinite(rows.epsilon)]
     if epsilons.empty:
         raise NothingToDraw("Nothing to draw: no private model has been trained.")
-    if end(epsilons) != end(run.info["epsilons"]):
-        sheet.note(f"No model was trained at {epsilon_name(end(run.info['epsilons']))}.")
-    reference = _non_private_mlp(run, rows)
+    if end(epsilons) != end(tables.info.epsilons):
+        sheet.note(f"No model was trained at {epsilon_name(end(tables.info.epsilons))}.")
+    reference = _non_private_mlp(tables, rows)
     if reference.empty:
-        reference = _representative(run, rows[np.isinf(rows.epsilon)])
+        reference = _representative(tables, rows[np.isinf(rows.epsilon)])
     if reference.empty:
         sheet.note("No non-private model was trained.")
-    private = _representative(run, rows[rows.epsilon == end(epsilons)])
-    return _row_per_label(run, sheet, pd.concat([reference, private]))
+    private = _representative(tables, rows[rows.epsilon == end(epsilons)])
+    return _row_per_label(tables, sheet, pd.concat([reference, private]))

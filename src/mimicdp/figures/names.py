@@ -4,6 +4,9 @@ import math
 import textwrap
 from typing import Any
 
+from mimicdp.config.analyses import ANALYSES
+from mimicdp.config.models import MODELS
+
 SETTINGS = {
     "max_seconds": "Training time limit (s)",
     "depth": "Depth (linear layers)",
@@ -31,10 +34,8 @@ VALUES = {
 }
 NORMALIZATIONS = {"none": "No normalisation", "layer": "Layer norm", "batch": "Batch norm"}
 FAMILIES = {
-    "logistic_regression": "Logistic regression",
-    "lstm": "LSTM",
-    "cnn": "CNN",
-    "mlp": "MLP",
+    **{name: analysis.title for name, analysis in ANALYSES.items() if analysis.predictions},
+    **{name: model.title for name, model in MODELS.items()},
     "mlp_layer_norm": "MLP, layer norm",
     "mlp_group_norm": "MLP, group norm",
     "mlp_batch_norm": "MLP, batch norm",

@@ -6,18 +6,18 @@ import pandas as pd
 from mimicdp.figures.marks import Series, by_epsilon, draw_dots, name_rows, numbered, rows_height
 from mimicdp.figures.models import in_order
 from mimicdp.figures.names import epsilon_name, model_name, words
-from mimicdp.figures.run import NothingToDraw, Run
 from mimicdp.figures.scales import use_log
 from mimicdp.figures.sheet import Sheet
 from mimicdp.figures.style import ALERT, GREY, GUIDE, INK, POINTS_ONLY, Look
+from mimicdp.figures.tables import NothingToDraw, Tables
 
 BOUNDS = {"epsilon_composed": "", "epsilon_repeat_and_select": ", only the best released"}
 CONTROL: Look = POINTS_ONLY | {"marker": "X", "markersize": 5, "markeredgewidth": 0, "color": ALERT}
 LIMIT: Look = POINTS_ONLY | {"marker": "|", "markersize": 7, "markeredgewidth": 1.2, "color": INK}
 
 
-def _costs(run: Run) -> pd.DataFrame:
-    studies = run.required("tuning_cost", "a private experiment")
+def _costs(tables: Tables) -> pd.DataFrame:
+    studies = tables.required("tuning_cost", "a private experiment")
     costs = studies.melt(["experiment", "epsilon"], [*BOUNDS], "bound", "cost")
     costs = costs[np.isfinite(costs.cost) & (costs.cost > 0)]
     if costs.empty:
@@ -28,16 +28,16 @@ def _costs(run: Run) -> pd.DataFrame:
     return table.iloc[np.argsort(pd.factorize(table.experiment)[0], kind="stable")]
 
 
-def tuning_cost(run: Run, sheet: Sheet) -> pd.DataFrame:
-    costs = _costs(run)
+def tuning_cost(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    costs = _costs(tables)
     named = costs.assign(name=costs.experiment.map(words) + costs.bound.map(BOUNDS))
     rows, names = numbered(named, "name")
-    series = by_epsilon(run, rows)
+    series = by_epsilon(tables, rows)
     (ax,) = sheet.panels(height=rows_height(names, min(len(series), 5), 45), wide=True)
     draw_dots(sheet, ax, series, "median")
     name_rows(ax, names, 45)
     for epsilon in sorted(set(costs.epsilon.dropna())):
-        color = {"color": run.look(epsilon)["color"]}
+        color = {"color": tables.look(epsilon)["color"]}
         ax.plot([epsilon] * 2, ax.get_ylim(), **GUIDE | color)
         sheet.key("Budget of one training", GUIDE)
     use_log(ax, "x")
@@ -48,11 +48,11 @@ def tuning_cost(run: Run, sheet: Sheet) -> pd.DataFrame:
     return costs
 
 
-def audit(run: Run, sheet: Sheet) -> pd.DataFrame:
-    table = run.required("audit", "audit").sort_values("epsilon")
+def audit(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    table = tables.required("audit", "audit").sort_values("epsilon")
     rows, names = table.assign(row=range(len(table))), [epsilon_name(e) for e in table.epsilon]
     (ax,) = sheet.panels(height=rows_height(names, 4))
-    series = [Series("", each.look, each.rows) for each in by_epsilon(run, rows)]
+    series = [Series("", each.look, each.rows) for each in by_epsilon(tables, rows)]
     colors = [each.look["color"] for each in series]
     ax.barh(rows.row, rows.epsilon, 0.55, color=colors, alpha=0.25, linewidth=0)
     ax.plot(rows.lower_bound_without_noise, rows.row, **CONTROL)
@@ -70,8 +70,8 @@ def audit(run: Run, sheet: Sheet) -> pd.DataFrame:
     return table[["epsilon", "lower_bound", "lower_bound_without_noise", "canaries"]]
 
 
-def membership(run: Run, sheet: Sheet) -> pd.DataFrame:
-    table = run.table("membership")
+def membership(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    table = tables.read("membership")
     if table.empty:
         raise NothingToDraw("Nothing to draw: this needs a trained network and 30 test rows.")
     rows, _ = numbered(in_order(table), "model")
@@ -79,7 +79,7 @@ def membership(run: Run, sheet: Sheet) -> pd.DataFrame:
     rates = rows.groupby("false_positive_rate")
     axes = sheet.panels(rates.ngroups, height=rows_height(names, text=32) + 0.2, share_y=True)
     for ax, (rate, tests) in zip(axes, rates, strict=True):
-        series = [Series("", each.look, each.rows) for each in by_epsilon(run, tests)]
+        series = [Series("", each.look, each.rows) for each in by_epsilon(tables, tests)]
         draw_dots(sheet, ax, series, "true_positive_rate", dodge=False)
         end = min(max(3 * rate, tests.true_positive_rate.max()), 1)
         limited = tests[np.isfinite(tests.epsilon) & (tests.limit <= end)]

@@ -14,26 +14,26 @@ from mimicdp.figures.marks import (
     rows_height,
 )
 from mimicdp.figures.names import number, value_name
-from mimicdp.figures.run import Run
 from mimicdp.figures.scores import SCORE, draw_by_epsilon, score_by_value
 from mimicdp.figures.sheet import Sheet
 from mimicdp.figures.style import GUIDE, INK, Look
+from mimicdp.figures.tables import Tables
 
 ZERO: Look = GUIDE | {"color": INK, "linestyle": "-", "linewidth": 0.6}
 
 
-def recipe(run: Run, sheet: Sheet) -> pd.DataFrame:
-    rows, pairs = run.points("recipe"), run.table("recipe")
+def recipe(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    rows, pairs = tables.points("recipe"), tables.read("recipe")
     if pairs.empty or pairs.difference.isna().all():
-        return score_by_value(run, sheet, "recipe")
+        return score_by_value(tables, sheet, "recipe")
     left, right = sheet.panels(2, height=2.4)
-    draw_by_epsilon(run, sheet, left, rows)
+    draw_by_epsilon(tables, sheet, left, rows)
     left.set_title("Best score of each recipe")
     placed = pairs.assign(epsilon=pairs.epsilon_improved, value=pairs.epsilon_thesis.map(number))
-    series = [Series(f"Improved at {e.label}", e.look, e.rows) for e in by_epsilon(run, placed)]
+    series = [Series(f"Improved at {e.label}", e.look, e.rows) for e in by_epsilon(tables, placed)]
     draw_curves(sheet, right, series, "ε given to the thesis recipe", measure="difference")
     right.axhline(0, **ZERO)
-    right.set(title="Improved minus thesis", ylabel=f"Difference in {run.metric}")
+    right.set(title="Improved minus thesis", ylabel=f"Difference in {tables.metric}")
     note_seeds(sheet, rows, "Bars on the left")
     sheet.note("On the right: 95% paired bootstrap intervals that include the seeds' spread.")
     return pd.concat([rows[SCORE].assign(panel="score"), pairs.assign(panel="difference")])
@@ -47,20 +47,20 @@ def _changes(rows: pd.DataFrame, reference: str) -> pd.DataFrame:
     return rows.assign(change=change, change_sd=spread)
 
 
-def ablation(run: Run, sheet: Sheet) -> pd.DataFrame:
-    rows, values = numbered(run.points("ablation"), "value")
+def ablation(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    rows, values = numbered(tables.points("ablation"), "value")
     if "improved" not in values:
-        return score_by_value(run, sheet, "ablation")
+        return score_by_value(tables, sheet, "ablation")
     rows, names = _changes(rows, "improved"), [value_name(value) for value in values]
     height = rows_height(names, rows.epsilon.nunique()) + 0.2
     left, right = sheet.panels(2, height=height, share_y=True)
-    draw_dots(sheet, left, by_epsilon(run, rows), "test_auc")
+    draw_dots(sheet, left, by_epsilon(tables, rows), "test_auc")
     parts = rows.drop(columns="status").assign(
         low=rows.change - rows.change_sd, high=rows.change + rows.change_sd
     )
-    draw_dots(sheet, right, by_epsilon(run, parts), "change")
+    draw_dots(sheet, right, by_epsilon(tables, parts), "change")
     right.axvline(0, **ZERO)
-    for ax, name in ((left, run.score_name), (right, "Change from the improved recipe")):
+    for ax, name in ((left, tables.score_name), (right, "Change from the improved recipe")):
         name_rows(ax, names)
         ax.set_xlabel(name)
     note_seeds(sheet, rows)

@@ -8,10 +8,10 @@ from matplotlib.ticker import MaxNLocator
 
 from mimicdp.figures.marks import Series, draw_dots, name_rows, numbered, rows_height
 from mimicdp.figures.names import setting_name, strategy_name
-from mimicdp.figures.run import NothingToDraw, Run
 from mimicdp.figures.scales import LOG_RATIO, ROUND_STEPS, looks_geometric, use_log
 from mimicdp.figures.sheet import Sheet, label_outer
 from mimicdp.figures.style import ALERT, GREY, INK, POINTS_ONLY, RING, Look, other_look
+from mimicdp.figures.tables import NothingToDraw, Tables
 
 STRATEGIES = ("grid", "random", "bayesian", "evolutionary", "reinforcement", "gaussian_process")
 MOST_EPISODES = 15
@@ -42,13 +42,13 @@ def _draw_progress(sheet: Sheet, ax: Axes, rows: pd.DataFrame) -> None:
         ax.set_ylim(low - 0.1 * (high - low), high + 0.05 * (high - low))
 
 
-def search_progress(run: Run, sheet: Sheet) -> pd.DataFrame:
-    trials = run.required("search_trials", "reward_search")
+def search_progress(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    trials = tables.required("search_trials", "reward_search")
     groups = trials.assign(trials=trials.trial + 1).groupby(["strategy", "trials"], sort=False)
     rows = groups.best_reward.agg(best_reward="mean", low="min", high="max").reset_index()
     left, right = sheet.panels(2, height=2.3)
     _draw_progress(sheet, left, rows)
-    final = run.table("search").rename(columns=lambda name: name.removeprefix("best_reward_"))
+    final = tables.read("search").rename(columns=lambda name: name.removeprefix("best_reward_"))
     placed, names = numbered(final, "strategy")
     draw_dots(sheet, right, _strategies(placed), "best_reward", dodge=False)
     name_rows(right, [strategy_name(name) for name in names])
@@ -59,9 +59,9 @@ def search_progress(run: Run, sheet: Sheet) -> pd.DataFrame:
     return pd.concat([rows.assign(panel="progress"), final[rows.columns].assign(panel="final")])
 
 
-def _repeats(run: Run) -> tuple[pd.DataFrame, list[str]]:
+def _repeats(tables: Tables) -> tuple[pd.DataFrame, list[str]]:
     """A strategy's repeats are spread over its row, so that equal ones do not hide each other."""
-    rows, names = numbered(run.required("search_repeats", "reward_search"), "strategy")
+    rows, names = numbered(tables.required("search_repeats", "reward_search"), "strategy")
     groups = rows.groupby("strategy").row
     share = (groups.cumcount() + 0.5) / groups.transform("size")
     return rows.assign(row=rows.row + 0.7 * (share - 0.5)), names
@@ -72,10 +72,10 @@ def _from_zero(ax: Axes, names: list[str], name: str) -> None:
     ax.set(xlabel=name, xlim=(0, 1.05 * ax.dataLim.x1 if ax.dataLim.x1 > 0 else 1))
 
 
-def search_time(run: Run, sheet: Sheet) -> pd.DataFrame:
-    rows, strategies = _repeats(run)
+def search_time(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    rows, strategies = _repeats(tables)
     if "grid" not in strategies:
-        raise run.missing("the grid strategy, whose best reward is the target,")
+        raise tables.missing("the grid strategy, whose best reward is the target,")
     rows = rows.assign(reached=rows.trials_to_grid.notna())
     names = []
     for name, reached in rows.groupby("strategy", sort=False).reached:
@@ -94,8 +94,8 @@ def search_time(run: Run, sheet: Sheet) -> pd.DataFrame:
     return rows[["strategy", "repeat", "reached", *costs]]
 
 
-def search_visits(run: Run, sheet: Sheet) -> pd.DataFrame:
-    rows, strategies = _repeats(run)
+def search_visits(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    rows, strategies = _repeats(tables)
     rows = rows.assign(mean=rows.groupby("strategy").visits_to_best.transform("mean"))
     names, series = [strategy_name(name) for name in strategies], _strategies(rows)
     (ax,) = sheet.panels(height=rows_height(names, 4))
@@ -107,8 +107,8 @@ def search_visits(run: Run, sheet: Sheet) -> pd.DataFrame:
     return rows[["strategy", "repeat", "visits_to_best", "mean"]]
 
 
-def reward_surface(run: Run, sheet: Sheet) -> pd.DataFrame:
-    rows = run.required("reward_surface", "the reinforcement strategy over two or more settings")
+def reward_surface(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    rows = tables.required("reward_surface", "the reinforcement strategy over two or more settings")
     episodes = rows.episode.unique()
     picks = np.linspace(0, len(episodes) - 1, min(len(episodes), MOST_EPISODES)).round()
     rows = rows[rows.episode.isin(episodes[picks.astype(int)])]
@@ -136,15 +136,15 @@ def reward_surface(run: Run, sheet: Sheet) -> pd.DataFrame:
     return rows
 
 
-def pareto_front(run: Run, sheet: Sheet) -> pd.DataFrame:
+def pareto_front(tables: Tables, sheet: Sheet) -> pd.DataFrame:
     columns = ["noise_multiplier", "learning_rate", "epsilon", "val_loss", "accuracy"]
-    rows = run.required("search_trials", "reward_search")[columns].drop_duplicates()
+    rows = tables.required("search_trials", "reward_search")[columns].drop_duplicates()
     rows = rows[np.isfinite(rows.epsilon) & np.isfinite(rows.val_loss) & (rows.epsilon > 0)]
     if rows.empty:
         raise NothingToDraw("Nothing to draw: no trial of the reward search has a score.")
     rows = rows.sort_values(["epsilon", "val_loss"])
     rows = rows.assign(on_front=rows.val_loss < rows.val_loss.cummin().shift(fill_value=np.inf))
-    utility = "Test accuracy" if run.info["data"]["kind"] == "multiclass" else run.score_name
+    utility = "Test accuracy" if tables.info.data.kind == "multiclass" else tables.score_name
     panels = {"val_loss": "Validation loss", "accuracy": utility}
     for ax, (column, name) in zip(sheet.panels(2), panels.items(), strict=True):
         sns.scatterplot(rows, x="epsilon", y=column, s=8, linewidth=0, ax=ax, **CLOUD)

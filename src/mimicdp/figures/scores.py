@@ -15,10 +15,10 @@ from mimicdp.figures.marks import (
     rows_height,
 )
 from mimicdp.figures.names import epsilon_name, number, setting_name, value_name, words, wrap
-from mimicdp.figures.run import Run
 from mimicdp.figures.scales import ValueAxis, numbers_of
 from mimicdp.figures.sheet import Sheet, label_outer
 from mimicdp.figures.style import GREY, GUIDE, HALF_FILLED, HOLLOW, RING
+from mimicdp.figures.tables import Tables
 
 POINT = ["experiment", "value", "variant", "epsilon", "status"]
 SCORE = [*POINT, "test_auc", "test_auc_sd", "seeds"]
@@ -26,8 +26,8 @@ CLIPPING_ZOOM, GROUPS_ZOOM = (0.3, 2.0), (1.0, 30.0)
 NORMALIZATION_LOOKS = {"none": HOLLOW, "layer": {}, "batch": HALF_FILLED}
 
 
-def factor_name(run: Run, experiment: str) -> str:
-    factor = run.info["factors"].get(experiment)
+def factor_name(tables: Tables, experiment: str) -> str:
+    factor = tables.info.factors.get(experiment)
     return setting_name(factor) if factor else words(experiment)
 
 
@@ -36,39 +36,39 @@ def scores_drawn(sheet: Sheet, rows: pd.DataFrame, *more: str) -> pd.DataFrame:
     return rows[[*SCORE, *more]]
 
 
-def score_by_value(run: Run, sheet: Sheet, experiment: str) -> pd.DataFrame:
+def score_by_value(tables: Tables, sheet: Sheet, experiment: str) -> pd.DataFrame:
     """Curves if the values are mostly numbers, and otherwise a row of dots per value."""
-    rows, values = numbered(run.points(experiment), "value")
-    panels, axis = _panels_of(run, rows), ValueAxis(values)
-    name, names = factor_name(run, experiment), [value_name(value) for value in values]
+    rows, values = numbered(tables.points(experiment), "value")
+    panels, axis = _panels_of(tables, rows), ValueAxis(values)
+    name, names = factor_name(tables, experiment), [value_name(value) for value in values]
     as_curves = len(axis.numbers) > 1 and len(axis.words) <= 1
     if as_curves:
         axes = sheet.panels(len(panels), columns=3, share_y=True)
         for ax, series in zip(axes, panels.values(), strict=True):
             draw_curves(sheet, ax, series, name)
-        label_outer(axes, y=run.score_name)
+        label_outer(axes, y=tables.score_name)
     else:
         height = rows_height(names, max(map(len, panels.values()))) + 0.15
         axes = sheet.panels(len(panels), columns=3, height=height, share_x=True, share_y=True)
         for ax, series in zip(axes, panels.values(), strict=True):
             draw_dots(sheet, ax, series, "test_auc")
             name_rows(ax, names)
-        label_outer(axes, x=run.score_name)
+        label_outer(axes, x=tables.score_name)
     for ax, variant in zip(axes, panels, strict=True):
         heading = value_name(variant) or ("" if as_curves else name)
         ax.set_title(wrap(heading, 30))
     return scores_drawn(sheet, rows)
 
 
-def _panels_of(run: Run, rows: pd.DataFrame) -> dict[str, list[Series]]:
+def _panels_of(tables: Tables, rows: pd.DataFrame) -> dict[str, list[Series]]:
     """Colour tells epsilons apart, so variants get a panel each unless nothing is private."""
     if rows.variant.any() and not rows.epsilon.lt(float("inf")).any():
         return {"": by_name(rows, "variant")}
-    return {name: by_epsilon(run, each) for name, each in rows.groupby("variant", sort=False)}
+    return {name: by_epsilon(tables, each) for name, each in rows.groupby("variant", sort=False)}
 
 
 def _with_zoom(
-    run: Run, sheet: Sheet, rows: pd.DataFrame, name: str, zoom: tuple[float, float]
+    tables: Tables, sheet: Sheet, rows: pd.DataFrame, name: str, zoom: tuple[float, float]
 ) -> list[tuple[Axes, ValueAxis]]:
     """All values, and beside them those within `zoom`, if that shows anything new."""
     near = [value for value, x in numbers_of(rows.value).items() if zoom[0] <= x <= zoom[1]]
@@ -77,8 +77,8 @@ def _with_zoom(
         views.append(rows[rows.value.isin(near)])
     panels = []
     for ax, view in zip(sheet.panels(len(views)), views, strict=True):
-        panels.append((ax, draw_curves(sheet, ax, by_epsilon(run, view), name)))
-        ax.set_ylabel(run.score_name)
+        panels.append((ax, draw_curves(sheet, ax, by_epsilon(tables, view), name)))
+        ax.set_ylabel(tables.score_name)
     if len(panels) > 1:
         (whole, axis), (zoomed, _) = panels
         whole.axvspan(axis.places[near[0]], axis.places[near[-1]], color="#f1f1f1", zorder=0)
@@ -87,27 +87,27 @@ def _with_zoom(
     return panels
 
 
-def clipping_bound(run: Run, sheet: Sheet) -> pd.DataFrame:
-    rows = run.points("clipping_bound")
-    optima = pd.concat([run.best(each) for _, each in rows.groupby("epsilon")])
-    name = factor_name(run, "clipping_bound")
-    for ax, axis in _with_zoom(run, sheet, rows, name, CLIPPING_ZOOM):
+def clipping_bound(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    rows = tables.points("clipping_bound")
+    optima = pd.concat([tables.best(each) for _, each in rows.groupby("epsilon")])
+    name = factor_name(tables, "clipping_bound")
+    for ax, axis in _with_zoom(tables, sheet, rows, name, CLIPPING_ZOOM):
         shown = optima[optima.value.isin([*axis.places])]
         ax.plot(shown.value.map(axis.places), shown.test_auc, **RING)
-    sheet.key(f"Best on {run.selection_split}", RING)
+    sheet.key(f"Best on {tables.selection_split}", RING)
     return scores_drawn(sheet, rows.assign(optimum=rows.index.isin(optima.index)), "optimum")
 
 
-def group_norm(run: Run, sheet: Sheet) -> pd.DataFrame:
-    rows = run.points("group_norm")
+def group_norm(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    rows = tables.points("group_norm")
     rows = rows.assign(value=rows.value.replace("layer", "1"))
     plain, grouped = rows[rows.value == "none"], rows[rows.value != "none"]
     if grouped.test_auc.isna().all():
-        return score_by_value(run, sheet, "group_norm")
-    for ax, _ in _with_zoom(run, sheet, grouped, "Groups (1 is layer norm)", GROUPS_ZOOM):
+        return score_by_value(tables, sheet, "group_norm")
+    for ax, _ in _with_zoom(tables, sheet, grouped, "Groups (1 is layer norm)", GROUPS_ZOOM):
         for row in plain.dropna(subset="test_auc").itertuples():
             # Drawn as data, unlike `axhline`, so that the axis leaves room around it.
-            color = {"color": run.look(row.epsilon)["color"]}
+            color = {"color": tables.look(row.epsilon)["color"]}
             ax.plot(ax.get_xlim(), [row.test_auc] * 2, **GUIDE | color)
             sheet.key(value_name("none"), GUIDE)
     for row in plain[plain.test_auc.isna()].itertuples():
@@ -115,9 +115,9 @@ def group_norm(run: Run, sheet: Sheet) -> pd.DataFrame:
     return scores_drawn(sheet, rows)
 
 
-def layer_norm(run: Run, sheet: Sheet) -> pd.DataFrame:
-    run.points("layer_norm")
-    rows = run.points("layer_norm", "width", "non_private")
+def layer_norm(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    tables.points("layer_norm")
+    rows = tables.points("layer_norm", "width", "non_private")
     kinds = rows.experiment.map({"layer_norm": "layer", "width": "none"}).fillna(rows.variant)
     rows = rows.assign(variant=kinds.replace("", "none"))
     private = rows[rows.experiment != "non_private"]
@@ -125,54 +125,54 @@ def layer_norm(run: Run, sheet: Sheet) -> pd.DataFrame:
     if len(private) < len(rows):
         loosest = private.epsilon.max()
         views[f"Non-private against {epsilon_name(loosest)}"] = rows[rows.epsilon >= loosest]
-    for each in by_epsilon(run, rows):
+    for each in by_epsilon(tables, rows):
         sheet.key(each.label, each.look)
     for ax, (title, view) in zip(sheet.panels(len(views), height=2.5), views.items(), strict=True):
-        draw_curves(sheet, ax, _by_normalization(run, sheet, view), setting_name("width"))
-        ax.set(title=title if len(views) > 1 else "", ylabel=run.score_name)
+        draw_curves(sheet, ax, _by_normalization(tables, sheet, view), setting_name("width"))
+        ax.set(title=title if len(views) > 1 else "", ylabel=tables.score_name)
     return scores_drawn(sheet, rows)
 
 
-def _by_normalization(run: Run, sheet: Sheet, rows: pd.DataFrame) -> list[Series]:
+def _by_normalization(tables: Tables, sheet: Sheet, rows: pd.DataFrame) -> list[Series]:
     series = []
     for kind, group in rows.groupby("variant", sort=False):
         look = NORMALIZATION_LOOKS.get(kind, {"linestyle": "-.", "markerfacecolor": GREY})
         sheet.key(value_name(kind), {"color": GREY, "marker": "o"} | look)
-        series += [Series("", each.look | look, each.rows) for each in by_epsilon(run, group)]
+        series += [Series("", each.look | look, each.rows) for each in by_epsilon(tables, group)]
     return series
 
 
-def draw_by_epsilon(run: Run, sheet: Sheet, ax: Axes, rows: pd.DataFrame) -> None:
+def draw_by_epsilon(tables: Tables, sheet: Sheet, ax: Axes, rows: pd.DataFrame) -> None:
     """Epsilon runs along the axis, and each value is a line."""
     rows = rows.assign(budget=rows.epsilon.map(number).replace("inf", "Non-private"))
     draw_curves(sheet, ax, by_name(rows, "value"), "Privacy budget ε", along="budget")
-    ax.set_ylabel(run.score_name)
+    ax.set_ylabel(tables.score_name)
 
 
-def activation(run: Run, sheet: Sheet) -> pd.DataFrame:
-    rows = run.points("activation")
-    draw_by_epsilon(run, sheet, sheet.panels()[0], rows)
+def activation(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    rows = tables.points("activation")
+    draw_by_epsilon(tables, sheet, sheet.panels()[0], rows)
     return scores_drawn(sheet, rows)
 
 
-def _side_by_side(run: Run, sheet: Sheet, experiments: list[str]) -> pd.DataFrame:
-    rows = run.best_variants(*experiments)
+def _side_by_side(tables: Tables, sheet: Sheet, experiments: list[str]) -> pd.DataFrame:
+    rows = tables.best_variants(*experiments)
     present = [name for name in experiments if name in set(rows.experiment)]
     axes = sheet.panels(len(present), height=2.4, share_y=True)
-    for each in by_epsilon(run, rows):
+    for each in by_epsilon(tables, rows):
         sheet.key(each.label, each.look)
     for ax, name in zip(axes, present, strict=True):
-        series = by_epsilon(run, rows[rows.experiment == name])
-        title = "Width with layer norm" if name == "layer_norm" else factor_name(run, name)
+        series = by_epsilon(tables, rows[rows.experiment == name])
+        title = "Width with layer norm" if name == "layer_norm" else factor_name(tables, name)
         draw_curves(sheet, ax, series, title)
-    label_outer(axes, y=run.score_name)
+    label_outer(axes, y=tables.score_name)
     return scores_drawn(sheet, rows)
 
 
-def hyperparameter_sensitivity(run: Run, sheet: Sheet) -> pd.DataFrame:
-    return _side_by_side(run, sheet, ["noise_multiplier", "clipping_bound", "batch_size"])
+def hyperparameter_sensitivity(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    return _side_by_side(tables, sheet, ["noise_multiplier", "clipping_bound", "batch_size"])
 
 
-def architecture_sensitivity(run: Run, sheet: Sheet) -> pd.DataFrame:
-    width = "layer_norm" if "layer_norm" in set(run.studies.experiment) else "width"
-    return _side_by_side(run, sheet, ["depth", width, "activation"])
+def architecture_sensitivity(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    width = "layer_norm" if "layer_norm" in set(tables.studies.experiment) else "width"
+    return _side_by_side(tables, sheet, ["depth", width, "activation"])

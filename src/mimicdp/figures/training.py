@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
+from mimicdp.config.analyses import NOT_PRIVATE
 from mimicdp.figures.names import number, value_name
-from mimicdp.figures.run import Run
 from mimicdp.figures.scales import use_log
 from mimicdp.figures.sheet import Sheet
 from mimicdp.figures.style import GREY, GUIDE, Look, other_look
+from mimicdp.figures.tables import Tables
 
 SIGMOID = ["sigmoid_scale", "sigmoid_temperature", "sigmoid_offset"]
 KNOWN_SIGMOIDS = {"Tanh": (2.0, 2.0, 1.0), "Logistic": (1.0, 1.0, 0.0)}
@@ -16,17 +17,16 @@ KNOWN_SIGMOIDS = {"Tanh": (2.0, 2.0, 1.0), "Logistic": (1.0, 1.0, 0.0)}
 RELU, TANH, TEMPERED = ({"color": other_look(index)["color"]} for index in range(3))
 LOGISTIC: Look = {"color": GREY, "ls": ":"}
 SHAPE_LOOKS = (RELU, TANH | {"ls": "--"}, LOGISTIC, TEMPERED | {"lw": 2})
-NOT_PRIVATE = "Gradient norms are not covered by the privacy guarantee."
 
 
-def _best_sigmoid(run: Run) -> dict[str, tuple[float, ...]]:
-    rows = run.points("activation")
-    best = run.best(rows[rows.activation == "tempered_sigmoid"])
+def _best_sigmoid(tables: Tables) -> dict[str, tuple[float, ...]]:
+    rows = tables.points("activation")
+    best = tables.best(rows[rows.activation == "tempered_sigmoid"])
     return {"Best found": tuple(best[SIGMOID].iloc[0])} if len(best) else {}
 
 
-def activation_shapes(run: Run, sheet: Sheet) -> pd.DataFrame:
-    sigmoids, x = KNOWN_SIGMOIDS | _best_sigmoid(run), np.linspace(-4, 6, 201).round(2)
+def activation_shapes(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    sigmoids, x = KNOWN_SIGMOIDS | _best_sigmoid(tables), np.linspace(-4, 6, 201).round(2)
     curves = {"ReLU": np.maximum(x, 0)}
     for name, (scale, temperature, offset) in sigmoids.items():
         label = f"{name} ({scale:.3g}, {temperature:.3g}, {offset:.3g})"
@@ -43,8 +43,8 @@ def activation_shapes(run: Run, sheet: Sheet) -> pd.DataFrame:
     return pd.DataFrame({"x": x, **curves}).melt("x", var_name="curve", value_name="y")
 
 
-def gradient_norms(run: Run, sheet: Sheet) -> pd.DataFrame:
-    rows = run.required("gradient_norms", "gradient_norms")
+def gradient_norms(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    rows = tables.required("gradient_norms", "gradient_norms")
     (ax,) = sheet.panels()
     for index, (bound, line) in enumerate(rows.groupby("clipping_bound")):
         look = {"color": other_look(index)["color"]}
@@ -59,8 +59,8 @@ def gradient_norms(run: Run, sheet: Sheet) -> pd.DataFrame:
     return rows
 
 
-def gradient_traces(run: Run, sheet: Sheet) -> pd.DataFrame:
-    rows = run.required("gradient_traces", "gradient_norms")
+def gradient_traces(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    rows = tables.required("gradient_traces", "gradient_norms")
     (ax,) = sheet.panels()
     dashes = {True: "-", False: "--"}
     for (activation, private), line in rows.groupby(["activation", "private"]):

@@ -14,45 +14,45 @@ from matplotlib.ticker import MaxNLocator
 from mimicdp.figures.failures import mark_failures
 from mimicdp.figures.marks import by_epsilon, draw_curves, note_seeds
 from mimicdp.figures.names import epsilon_name, setting_name, value_name
-from mimicdp.figures.run import NothingToDraw, Run
 from mimicdp.figures.scales import RoundLocator, looks_geometric, use_log
 from mimicdp.figures.scores import POINT, factor_name
 from mimicdp.figures.sheet import Sheet, label_outer
 from mimicdp.figures.style import ALERT, GREY, RING, SEQUENTIAL, Look, ordered_colors
+from mimicdp.figures.tables import NothingToDraw, Tables
 
 BEST_TRIAL: Look = RING | {"color": ALERT}
 
 
-def _chosen(run: Run, sheet: Sheet, settings: list[str]) -> pd.DataFrame:
-    rows = run.best_variants("noise_multiplier")[[*POINT, *settings]]
+def _chosen(tables: Tables, sheet: Sheet, settings: list[str]) -> pd.DataFrame:
+    rows = tables.best_variants("noise_multiplier")[[*POINT, *settings]]
     rows = rows.assign(**{name: rows[name].where(rows.status == "trained") for name in settings})
     for ax, name in zip(sheet.panels(len(settings)), settings, strict=True):
-        series = by_epsilon(run, rows)
-        draw_curves(sheet, ax, series, factor_name(run, "noise_multiplier"), measure=name)
+        series = by_epsilon(tables, rows)
+        draw_curves(sheet, ax, series, factor_name(tables, "noise_multiplier"), measure=name)
         ax.set_ylabel(setting_name(name))
     sheet.note("Each point is one study's best trial, so it has no spread.")
     return rows
 
 
-def noise_schedule(run: Run, sheet: Sheet) -> pd.DataFrame:
-    return _chosen(run, sheet, ["epochs_trained", "expected_batch_size"])
+def noise_schedule(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    return _chosen(tables, sheet, ["epochs_trained", "expected_batch_size"])
 
 
-def noise_clipping(run: Run, sheet: Sheet) -> pd.DataFrame:
-    return _chosen(run, sheet, ["clipping_bound"])
+def noise_clipping(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    return _chosen(tables, sheet, ["clipping_bound"])
 
 
-def _records(run: Run, point: Any) -> pd.DataFrame:
+def _records(tables: Tables, point: Any) -> pd.DataFrame:
     """The trials that beat every faster one on the selection split."""
-    trials = run.trials(point).dropna(subset="test_auc").sort_values("train_seconds")
-    score = trials[run.selection]
+    trials = tables.trials(point).dropna(subset="test_auc").sort_values("train_seconds")
+    score = trials[tables.selection]
     records = trials[score > score.cummax().shift(fill_value=-math.inf)]
     return records.assign(value=point.value, epsilon=point.epsilon)
 
 
-def noise_runtime(run: Run, sheet: Sheet) -> pd.DataFrame:
-    points = run.best_variants("noise_multiplier")
-    rows = pd.concat([_records(run, point) for point in points.itertuples()])
+def noise_runtime(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    points = tables.best_variants("noise_multiplier")
+    rows = pd.concat([_records(tables, point) for point in points.itertuples()])
     values, end = list(points.value.unique()), rows.train_seconds.max() * 1.3
     colors = dict(zip(values, ordered_colors(len(values)), strict=True))
     epsilons = sorted(set(points.epsilon))
@@ -62,7 +62,7 @@ def noise_runtime(run: Run, sheet: Sheet) -> pd.DataFrame:
             _draw_steps(ax, line, end, colors[value])
         ax.set_title(epsilon_name(epsilon))
     use_log(axes[0], "x")
-    label_outer(axes, "Training time (s)", run.score_name)
+    label_outer(axes, "Training time (s)", tables.score_name)
     for value, color in colors.items():
         sheet.key(f"σ = {value}", {"color": color})
     sheet.note("The best trial within each training time, per noise multiplier σ.")
@@ -79,14 +79,14 @@ def _draw_steps(ax: Axes, line: pd.DataFrame, end: float, color: Any) -> None:
     ax.step(seconds, held.test_auc, where="post", color=color)
 
 
-def _sliced_point(run: Run) -> Any:
+def _sliced_point(tables: Tables) -> Any:
     """The best study that shows several trials, and a private one if there is any."""
-    points = run.studies.dropna(subset=["test_auc", "searched"])
+    points = tables.studies.dropna(subset=["test_auc", "searched"])
     points = points.assign(private=np.isfinite(points.epsilon))
-    ranked = points.sort_values(["private", run.selection], ascending=False, kind="stable")
+    ranked = points.sort_values(["private", tables.selection], ascending=False, kind="stable")
     for point in ranked.itertuples():
         # This also passes over a private search, which releases its best trial alone.
-        if len(run.trials(point)) > 1:
+        if len(tables.trials(point)) > 1:
             return point
     raise NothingToDraw("Nothing to draw: no study with a score shows more than one trial.")
 
@@ -100,9 +100,9 @@ def _searched(trials: pd.DataFrame, name: str) -> pd.Series:
     return numbers if numbers.count() == column.count() else column.fillna("none").map(value_name)
 
 
-def search_slices(run: Run, sheet: Sheet) -> pd.DataFrame:
-    point = _sliced_point(run)
-    trials, names = run.trials(point), point.searched.split()
+def search_slices(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    point = _sliced_point(tables)
+    trials, names = tables.trials(point), point.searched.split()
     rows = trials[["study", "trial", "status", "test_auc"]].assign(
         best=trials.trial == point.trial, **{name: _searched(trials, name) for name in names}
     )
@@ -111,10 +111,10 @@ def search_slices(run: Run, sheet: Sheet) -> pd.DataFrame:
     shades = ScalarMappable(order, sns.color_palette(SEQUENTIAL, as_cmap=True))
     for ax, name in zip(axes, names, strict=True):
         _draw_slice(sheet, ax, rows, name, shades)
-    label_outer(axes, y=run.score_name)
+    label_outer(axes, y=tables.score_name)
     ticks = MaxNLocator(5, integer=True)
     sheet.figure.colorbar(shades, ax=axes, label="Trial", ticks=ticks, aspect=30, pad=0.02)
-    sheet.key(f"Best on {run.selection_split}", BEST_TRIAL)
+    sheet.key(f"Best on {tables.selection_split}", BEST_TRIAL)
     value = ", ".join(each for each in (point.value, point.variant) if isinstance(each, str))
     sheet.note(f"Experiment {point.experiment} at {value}; {epsilon_name(point.epsilon)}.")
     return rows

@@ -9,18 +9,26 @@ import pandas as pd
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from mimicdp.config.settings import Settings
+from mimicdp.evaluation.catalogue import GROUPS
 from mimicdp.evaluation.formats import cell_text, read_csv
-from mimicdp.figures.names import metric_name, words
+from mimicdp.evaluation.overview import RunRecord
+from mimicdp.figures.catalogue import SECTIONS, figures_to_draw
+from mimicdp.figures.names import metric_name
 from mimicdp.files import read_json, write_text
-from mimicdp.report.captions import FIGURES, TABLES, Caption, best_by
 
 OPEN_ROWS, MOST_ROWS = 12, 200
 PIXELS_PER_INCH = 144  # one and a half times the printed size, which suits a screen
 VERDICTS = ("supported", "contradicted", "inconclusive", "not run")
+OTHERS = "Other experiments"
+TABLES = {
+    name: each.text for group in GROUPS.values() for name, each in group.tables.items() if each.text
+}
 
 
-def write_report(folder: Path, figures: list[str], config: dict[str, Any]) -> None:
-    run = read_json(folder / "tables" / "run.json")
+def write_report(folder: Path, settings: Settings) -> None:
+    run = RunRecord(**read_json(folder / "tables" / "run.json"))
+    config = settings.model_dump(mode="json")
     tables = {name: _read(folder, name) for name in ("claims", *TABLES)}
     claims = tables.pop("claims").to_dict("records")
     verdicts = Counter(claim["verdict"] for claim in claims)
@@ -35,10 +43,10 @@ def write_report(folder: Path, figures: list[str], config: dict[str, Any]) -> No
     environment.filters |= {"cell": cell_text, "signed": _signed}
     page = environment.get_template("page.html").render(
         run=run,
-        epsilons=[each for each in run["epsilons"] if each in studied],
+        epsilons=[each for each in run.epsilons if each in studied],
         claims=claims,
         verdicts={verdict: verdicts[verdict] for verdict in VERDICTS if verdicts[verdict]},
-        groups=_figure_groups(folder, figures, run, config["plot"]["dpi"]),
+        groups=_sections(folder, settings, metric_name(list(run.data.labels))),
         tables=[_table(name, table) for name, table in tables.items() if len(table)],
         edges=_edges(tables["studies"]),
         config=yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True),
@@ -54,31 +62,25 @@ def _read(folder: Path, name: str) -> pd.DataFrame:
     return read_csv(folder / "tables" / f"{name}.csv").drop(columns="dataset")
 
 
-def _figure_groups(
-    folder: Path, names: list[str], run: dict[str, Any], dpi: int
-) -> dict[str, list[dict[str, Any]]]:
-    known = {name for captions in FIGURES.values() for name in captions}
-    own = {name: Caption(words(name), best_by("value")) for name in names if name not in known}
-    score = metric_name(run["data"]["labels"])
-    groups = {
-        title: [
-            _figure(folder, name, caption._replace(text=caption.text.format(score=score)), dpi)
-            for name, caption in captions.items()
-            if name in names
-        ]
-        for title, captions in (FIGURES | {"Other experiments": own}).items()
-    }
-    return {title: figures for title, figures in groups.items() if figures}
-
-
-def _figure(folder: Path, name: str, caption: Caption, dpi: int) -> dict[str, Any]:
-    image = (folder / "figures" / f"{name}.png").read_bytes()
-    inches = int.from_bytes(image[16:20]) / dpi  # a PNG's header holds its width here
-    return caption._asdict() | {
-        "name": name,
-        "image": base64.b64encode(image).decode(),
-        "width": round(inches * PIXELS_PER_INCH),
-    }
+def _sections(folder: Path, settings: Settings, score: str) -> dict[str, list[dict[str, Any]]]:
+    sections: dict[str, list[dict[str, Any]]] = {title: [] for title in (*SECTIONS, OTHERS)}
+    for name, figure in figures_to_draw(settings).items():
+        title = next(
+            (title for title, each in SECTIONS.items() if figure == each.get(name)), OTHERS
+        )
+        image = (folder / "figures" / f"{name}.png").read_bytes()
+        inches = int.from_bytes(image[16:20]) / settings.plot.dpi  # a PNG's header holds its width
+        sections[title].append(
+            {
+                "name": name,
+                "title": figure.title,
+                "text": figure.caption.format(score=score),
+                "thesis": figure.thesis,
+                "image": base64.b64encode(image).decode(),
+                "width": round(inches * PIXELS_PER_INCH),
+            }
+        )
+    return {title: figures for title, figures in sections.items() if figures}
 
 
 def _table(name: str, table: pd.DataFrame) -> dict[str, Any]:

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.migrations import FORMAT_VERSION
 
 
 @dataclass
 class Outcome:
     status: Literal["trained", "infeasible", "diverged", "pruned"]
-    settings: dict[str, Any]
+    settings: Hyperparameters
     noise_multiplier: float
     sample_rate: float
     expected_batch_size: float
@@ -24,10 +27,23 @@ class Outcome:
     test_accuracy: list[float] = field(default_factory=list)
     rung_scores: list[float] = field(default_factory=list)
     number: int = 0
-    drawn: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)  # the values that the sampler chose
     seconds: float = 0.0
     device: str = ""
-    code: str = ""
+    code: str = ""  # the training revision
+    package: str = ""  # mimicdp's version and commit, as provenance only
+
+    def record(self) -> dict[str, Any]:
+        """The stored form. tests/compatibility pins its keys; changing one needs a migration."""
+        stored = vars(self) | {"settings": self.settings.model_dump(mode="json")}
+        stored["drawn"] = stored.pop("params")
+        return stored | {"format_version": FORMAT_VERSION}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        stored: dict[str, Any] = record | {"settings": Hyperparameters(**record["settings"])}
+        stored.pop("format_version", None)
+        return cls(params=stored.pop("drawn"), **stored)
 
 
 def best_of(outcomes: Sequence[Outcome]) -> Outcome | None:

@@ -10,7 +10,7 @@ from optuna.study import Study
 from optuna.trial import FrozenTrial
 from sklearn.ensemble import RandomForestRegressor
 
-from mimicdp.search.samplers import from_unit, to_unit
+from mimicdp.search.axes import from_unit, to_unit
 
 FIRST_SHARE, LAST_SHARE, RISING_EPISODES = 0.1, 0.7, 8
 CANDIDATES, BEST_CANDIDATES, MUTATION = 2000, 20, 0.05

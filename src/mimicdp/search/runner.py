@@ -4,7 +4,6 @@ import logging
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import optuna
@@ -12,8 +11,9 @@ from optuna.trial import FrozenTrial
 
 from mimicdp.config.study import Study
 from mimicdp.progress import progress
+from mimicdp.search.axes import distributions
 from mimicdp.search.outcome import Outcome
-from mimicdp.search.samplers import distributions, make_sampler, trial_count
+from mimicdp.search.samplers import make_sampler, trial_count
 from mimicdp.search.store import Store
 
 logger = logging.getLogger(__name__)
@@ -25,15 +25,15 @@ def search(study: Study, finished: list[FrozenTrial], evaluate: Evaluate) -> Ite
     """Yield the trials that follow the finished ones, without end."""
     memory = optuna.create_study(direction="maximize")
     memory.add_trials(finished)
-    outcomes = [Outcome(**trial.user_attrs) for trial in finished]
+    outcomes = [Outcome.from_record(trial.user_attrs) for trial in finished]
     space = distributions(study)
 
     def objective(trial: optuna.Trial) -> float:
-        drawn = {name: trial._suggest(name, axis) for name, axis in space.items()}
-        outcome = evaluate(drawn, outcomes)
-        outcome.number, outcome.drawn = len(outcomes), drawn
+        params = {name: trial._suggest(name, axis) for name, axis in space.items()}
+        outcome = evaluate(params, outcomes)
+        outcome.number, outcome.params = len(outcomes), params
         outcomes.append(outcome)
-        for key, value in asdict(outcome).items():
+        for key, value in outcome.record().items():
             trial.set_user_attr(key, value)
         # A pruned trial counts by its last score. Told of the pruning, TPE would rank it below
         # every complete trial, however poor, and keep searching around the first few.

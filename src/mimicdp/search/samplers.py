@@ -1,21 +1,17 @@
 """Optuna samplers, built anew for every trial so that a resumed study repeats exactly."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
 from optuna import samplers
 from optuna.distributions import (
     BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
 )
 
 from mimicdp.config.identity import digest
-from mimicdp.config.space import Choices, Dimension, is_whole
 from mimicdp.config.study import Study
+from mimicdp.search.axes import distributions, from_unit
 
 
 class _Evolutionary(samplers.NSGAIISampler):
@@ -39,42 +35,6 @@ class _StartUp(samplers.RandomSampler):
     ) -> Any:
         sampler = samplers.RandomSampler(int(digest([self.seed, param_name], 8), 16))
         return sampler.sample_independent(study, trial, param_name, param_distribution)
-
-
-def distribution(name: str, dimension: Dimension) -> BaseDistribution:
-    if isinstance(dimension, Choices):
-        return CategoricalDistribution(dimension.choices)
-    low, high = dimension.low, dimension.high
-    step = (high - low) / (dimension.points - 1) if dimension.points else None
-    if is_whole(name):
-        step = max(round(step or 1), 1)
-        return IntDistribution(int(low), int(high), log=dimension.log, step=step)
-    if step is None:
-        return FloatDistribution(low, high, log=dimension.log)
-    # Optuna cuts the range to a whole number of steps; rounding down keeps the top point.
-    with warnings.catch_warnings(action="ignore"):
-        return FloatDistribution(low, high, step=float(f"{step * (1 - 1e-12):.14g}"))
-
-
-def distributions(study: Study) -> dict[str, BaseDistribution]:
-    return {name: distribution(name, study.space[name]) for name in sorted(study.space)}
-
-
-def from_unit(axis: Any, position: float, *, snap: bool = True) -> float:
-    """The allowed value nearest to a position between 0 (low) and 1 (high)."""
-    if axis.log:
-        value = axis.low * (axis.high / axis.low) ** position
-    else:
-        value = axis.low + (axis.high - axis.low) * position
-    if axis.step and snap:
-        value = axis.low + round((value - axis.low) / axis.step) * axis.step
-    return min(max(value, axis.low), axis.high)
-
-
-def to_unit(axis: Any, value: float) -> float:
-    if axis.log:
-        return math.log(value / axis.low) / math.log(axis.high / axis.low)
-    return (value - axis.low) / (axis.high - axis.low)
 
 
 def make_sampler(study: Study, number: int) -> samplers.BaseSampler:

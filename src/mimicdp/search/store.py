@@ -16,13 +16,12 @@ from optuna.trial import FrozenTrial
 from mimicdp.config.study import Study
 from mimicdp.errors import InputError
 from mimicdp.files import (
-    FORMAT_VERSION,
     atomic,
-    check_format,
     private_folder,
     read_json,
     write_json,
 )
+from mimicdp.migrations import FORMAT_VERSION, upgrade
 from mimicdp.search.outcome import Outcome
 
 logger = logging.getLogger(__name__)
@@ -53,8 +52,7 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
             f"{path} is missing, damaged or not written by mimicdp ({type(error).__name__}). "
             "Restore it from a copy, or delete the folder of its study to train it again."
         ) from None
-    check_format(path, arrays.pop("format_version", None))
-    return arrays
+    return upgrade("arrays", path, arrays.pop("format_version", None), arrays)
 
 
 class Store:
@@ -84,10 +82,13 @@ class Store:
                 f"{self.journal} is damaged before its last line ({error}). Cut the file off "
                 "before the damaged line; the trials after it will be trained again."
             ) from None
+        for trial in stored:
+            version = trial.user_attrs.get("format_version", 1)  # release 1 wrote none
+            trial.user_attrs = upgrade("trial", self.journal, version, trial.user_attrs)
         return _first_of_each(stored)
 
     def outcomes(self, limit: int | None = None) -> list[Outcome]:
-        return [Outcome(**trial.user_attrs) for trial in self.trials()[:limit]]
+        return [Outcome.from_record(trial.user_attrs) for trial in self.trials()[:limit]]
 
     def _storage(self) -> JournalStorage:
         return JournalStorage(JournalFileBackend(str(self.journal), _AlreadyLocked()))  # type: ignore[arg-type]

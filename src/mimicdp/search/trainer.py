@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.config.identity import digest, training_code
+from mimicdp.config.identity import TRAINING_REVISION, digest
 from mimicdp.config.space import combine
 from mimicdp.config.study import Study
 from mimicdp.data.dataset import load_dataset
@@ -23,6 +23,7 @@ from mimicdp.search.store import Store, save_arrays
 from mimicdp.search.trial import objective, run_trial
 from mimicdp.training.examples import Splits, load_splits
 from mimicdp.training.prediction import to_arrays
+from mimicdp.versions import package_version
 
 
 class Trainer(ExitStack):
@@ -37,19 +38,23 @@ class Trainer(ExitStack):
         folder = self.results_dir / "data"
         dataset = load_dataset(folder).for_unit(self.study.privacy_unit)
         info = dataset.info
-        if self.study.data not in (info["id"], f"{info['id']}+{info['series_id']}"):
+        if self.study.data not in (info.id, f"{info.id}+{info.series_id}"):
             raise InputError(f"{folder} changed after this job was planned. Run snakemake again.")
         splits = load_splits(dataset, folder, self.study.fixed.get("model", "mlp"), self.device)
         scaling = asdict(splits.scaling) | {"columns": splits.columns}
         save_arrays(self.store.folder / "scaling.npz", scaling)
-        description = {"shape": asdict(splits.train.shape), "rows": len(splits.train), "data": info}
+        description = {
+            "shape": asdict(splits.train.shape),
+            "rows": len(splits.train),
+            "data": info.model_dump(mode="json"),
+        }
         write_json(self.store.folder / "inputs.json", description, private=True)
         return splits
 
-    def __call__(self, drawn: dict[str, Any], earlier: Sequence[Outcome]) -> Outcome:
+    def __call__(self, params: dict[str, Any], earlier: Sequence[Outcome]) -> Outcome:
         # Twelve digits make a lattice point the same number, whichever sampler computed it.
-        drawn = {k: float(f"{v:.12g}") if isinstance(v, float) else v for k, v in drawn.items()}
-        settings = combine(self.study.fixed, drawn)
+        params = {k: float(f"{v:.12g}") if isinstance(v, float) else v for k, v in params.items()}
+        settings = combine(self.study.fixed, params)
         if self.study.reward:
             return self._shared(settings, earlier)
         return self._train(settings, earlier)
@@ -58,7 +63,8 @@ class Trainer(ExitStack):
         data, start = self.data, time.perf_counter()
         outcome, models = run_trial(self.study, settings, data, earlier)
         outcome.seconds = time.perf_counter() - start
-        outcome.device, outcome.code = device_name(self.device), training_code()
+        outcome.device, outcome.code = device_name(self.device), TRAINING_REVISION
+        outcome.package = package_version()
         if best_of([*earlier, outcome]) is outcome:
             save_arrays(self.store.model_path(len(earlier)), to_arrays(models))
         return outcome
@@ -71,14 +77,14 @@ class Trainer(ExitStack):
         path = folder / f"{digest([*name, settings.model_dump(exclude_defaults=True)])}.json"
         if not path.exists():
             outcome = self._train(settings, earlier)
-            write_json(path, asdict(outcome), private=True)
+            write_json(path, outcome.record(), private=True)
             return outcome
-        outcome = Outcome(**read_json(path))
+        outcome = Outcome.from_record(read_json(path))
         outcome.score = objective(study, outcome)
         return outcome
 
     def restore_model(self, best: Outcome) -> None:
         """A shared training brings no weights with it; training it again gives the same ones."""
         earlier = self.store.outcomes(best.number)
-        _, models = run_trial(self.study, Hyperparameters(**best.settings), self.data, earlier)
+        _, models = run_trial(self.study, best.settings, self.data, earlier)
         save_arrays(self.store.model_path(best.number), to_arrays(models))

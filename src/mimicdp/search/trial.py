@@ -7,11 +7,11 @@ from statistics import fmean
 import numpy as np
 from torch import nn
 
+from mimicdp.config.experiments import Reward
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.identity import digest
-from mimicdp.config.settings import Reward
 from mimicdp.config.study import Study
-from mimicdp.evaluation.auc import macro_auc
+from mimicdp.metrics import macro_auc
 from mimicdp.privacy.plan import make_plan
 from mimicdp.search.outcome import Outcome
 from mimicdp.search.pruning import RUNGS, is_behind
@@ -35,14 +35,15 @@ def run_trial(
     plan = make_plan(settings, rows=len(data.train), epsilon=study.epsilon, delta=study.delta)
     outcome = Outcome(
         "infeasible",
-        settings.model_dump(mode="json"),
+        settings,
         plan.noise_multiplier,
         plan.sample_rate,
         plan.expected_batch_size,
     )
     if not plan.steps:
         return outcome, []
-    # Reward searches share their trainings, so there the settings alone name the noise.
+    # Each trial gets its own noise. Reward searches reuse each other's trainings, so there the
+    # noise depends on the settings only, and not on the trial's number.
     content = settings.model_dump(exclude={"engine"}, exclude_defaults=True)
     stream = int(digest([content, study.epsilon, None if study.reward else len(earlier)]), 16)
     stages = [study.seeds[:1], study.seeds[1:]] if study.pruning else [study.seeds]

@@ -7,7 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mimicdp.data.dataset import SPLITS, Dataset, Scaling, numbers, read_parquet, texts
+from mimicdp.config.models import model_of
+from mimicdp.data.dataset import SPLITS, Dataset, Scaling, numbers, texts
+from mimicdp.data.parquet import read_parquet
 from mimicdp.training.model import Shape
 from mimicdp.training.sequences import Observations, Sequences
 
@@ -70,12 +72,11 @@ def series_splits(dataset: Dataset, path: Path, device: torch.device) -> Splits:
 def _splits(
     dataset: Dataset, inputs: list, columns: list[str], scaling: Scaling, device: torch.device
 ) -> Splits:
-    image = dataset.info["image_shape"]
     shape = Shape(
         inputs=len(columns) * (2 if isinstance(inputs[0], Sequences) else 1),
         outputs=dataset.labels.shape[1],
         multiclass=dataset.multiclass,
-        image=tuple(image) if image else None,
+        image=dataset.info.image_shape,
     )
     train, val, test = (
         Examples(x, torch.from_numpy(dataset.y(split)).to(device), shape)
@@ -85,6 +86,6 @@ def _splits(
 
 
 def load_splits(dataset: Dataset, folder: Path, model: str, device: torch.device) -> Splits:
-    if model == "lstm":
+    if model_of(model).inputs == "series":
         return series_splits(dataset, folder / "series.parquet", device)
     return feature_splits(dataset, device)

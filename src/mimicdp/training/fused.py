@@ -14,7 +14,9 @@ from mimicdp.training.sampling import Batch
 
 # Large samples pass in slices of this many values per layer: in cache on a CPU, and bounded.
 SLICE_VALUES = {"cpu": 1_250_000, "other": 2**27}
-NORM_MARGIN = 1e-6  # as in Opacus, so that rounding never lifts a clipped norm above the bound
+# Opacus adds this to a norm before dividing by it. In 32 bits, rounding can still leave a clipped
+# norm above the bound by about one part in ten million.
+NORM_MARGIN = 1e-6
 
 
 class FusedEngine:
@@ -50,19 +52,24 @@ class FusedEngine:
     def _layers(self, model: nn.Module) -> Iterator[Any]:
         sizes = [parameter.numel() for parameter in model.parameters()]
         pairs = zip(self.weights.split(sizes, 1), self.total.split(sizes, 1), strict=True)
-        for module in list(model.children())[1:]:  # the first only limits the inputs
+        limit, *modules = model.children()
+        if type(limit) not in (nn.Hardtanh, nn.Identity):  # the inputs were limited beforehand
+            raise TypeError("the fused engine needs a model that begins with `input_limit`")
+        for module in modules:
             views = [
                 Parameter(*(part.unflatten(1, (len(parameter), -1)) for part in next(pairs)))
                 for parameter in module.parameters()
             ]
-            if isinstance(module, nn.Linear):
+            if type(module) is nn.Linear:
                 yield Linear(*views)
-            elif isinstance(module, nn.GroupNorm):
+            elif type(module) is nn.GroupNorm:
                 yield GroupNorm(views[0], views[1], module.num_groups, module.eps)
-            elif isinstance(module, nn.BatchNorm1d):
+            elif type(module) is nn.BatchNorm1d:
                 yield BatchNorm(views[0], views[1], module)
-            else:
+            elif type(module) in Activation.KNOWN:
                 yield Activation(module)
+            else:
+                raise TypeError(f"the fused engine does not know {module}; use engine: opacus")
 
     def step(self, batch: Batch, bound: Tensor | None) -> Tensor:
         """Add the clipped gradients to the noise in `total`, update, and return the norms."""

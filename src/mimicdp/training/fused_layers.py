@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from mimicdp.training.model import TemperedSigmoid
+from mimicdp.training.models.mlp import TemperedSigmoid
 
 
 class Parameter(NamedTuple):
@@ -105,6 +105,8 @@ class BatchNorm(GroupNorm):
 
 
 class Activation:
+    KNOWN = (nn.ReLU, nn.Tanh, TemperedSigmoid)
+
     def __init__(self, module: nn.Module) -> None:
         self.module = module
 

@@ -1,4 +1,4 @@
-"""The one training loop: sample, noise, step. It never waits for the device."""
+"""The one training loop: sample, noise, step. With the fused engine it never waits for a GPU."""
 
 import copy
 import math
@@ -23,7 +23,7 @@ Observer = Callable[[Tensor, Tensor], None]  # a step's per-stay gradient norms,
 
 
 def is_fused(settings: Hyperparameters) -> bool:
-    return settings.model == "mlp" and settings.engine == "fused"
+    return "engine" in settings.kind.settings and settings.engine == "fused"
 
 
 def _engine(settings: Hyperparameters) -> type:

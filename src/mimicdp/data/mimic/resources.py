@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import yaml
 
-from mimicdp.data.locations import DEFINITIONS, ITEM_MAP, find_file, find_table
+from mimicdp.config.sources import DEFINITIONS, ITEM_MAP
+from mimicdp.data.locations import find_file, find_table
 from mimicdp.data.mimic.variables import VARIABLES
 from mimicdp.data.reading import cells
 from mimicdp.data.reading.layout import open_list, open_table

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import yaml
 
-from mimicdp.data.locations import DEFINITIONS, ITEM_MAP
+from mimicdp.config.sources import DEFINITIONS, ITEM_MAP
 from mimicdp.data.mimic.published import MARKER, PREVALENCE
 from mimicdp.data.synthetic.events import OTHER_ITEMS
 from mimicdp.data.synthetic.patients import CODES, DAY, HOUR, Stays

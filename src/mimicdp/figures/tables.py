@@ -1,5 +1,6 @@
 """A run's tables, as the figures ask for them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from mimicdp.evaluation.formats import read_csv
+from mimicdp.evaluation.overview import Overview
 from mimicdp.figures.names import metric_name
 from mimicdp.figures.style import Look, epsilon_look
-from mimicdp.files import read_json
 
 
 class NothingToDraw(Exception):
@@ -18,29 +19,30 @@ class NothingToDraw(Exception):
 
 
 @dataclass
-class Run:
+class Tables:
     folder: Path
+    # Each table that the figure may read, as the files under `folder` that together hold it.
+    files: Mapping[str, Sequence[str]]
+    info: Overview
 
-    @cached_property
-    def info(self) -> dict[str, Any]:
-        return read_json(self.folder / "tables" / "run.json")
-
-    def table(self, name: str) -> pd.DataFrame:
-        return read_csv(self.folder / "tables" / f"{name}.csv").drop(columns="dataset")
+    def read(self, name: str) -> pd.DataFrame:
+        parts = [read_csv(self.folder / file).drop(columns="dataset") for file in self.files[name]]
+        filled = [part for part in parts if len(part)] or parts[:1] or [pd.DataFrame()]
+        return pd.concat(filled, ignore_index=True)
 
     def required(self, name: str, source: str) -> pd.DataFrame:
-        table = self.table(name)
+        table = self.read(name)
         if table.empty:
             raise self.missing(source)
         return table
 
     def missing(self, source: str) -> NothingToDraw:
-        reason = "has not finished or was not run" if self.info["partial"] else "was not run"
+        reason = "has not finished or was not run" if self.info.partial else "was not run"
         return NothingToDraw(f"Nothing to draw: {source} {reason}.")
 
     @property
     def labels(self) -> list[str]:
-        return self.info["data"]["labels"]
+        return list(self.info.data.labels)
 
     @property
     def metric(self) -> str:
@@ -52,7 +54,7 @@ class Run:
 
     @property
     def selection_split(self) -> str:
-        return self.info["select_on"]
+        return self.info.select_on
 
     @property
     def selection(self) -> str:
@@ -60,15 +62,15 @@ class Run:
         return "test_auc" if self.selection_split == "test" else "val_auc"
 
     def look(self, epsilon: float) -> Look:
-        return epsilon_look(epsilon, self.info["epsilons"])
+        return epsilon_look(epsilon, list(self.info.epsilons))
 
     @cached_property
     def studies(self) -> pd.DataFrame:
-        return _scored(self.required("studies", "every experiment that this figure needs"))
+        return _scored(self.required("studies", "an experiment that this figure needs"))
 
     @cached_property
     def _trials(self) -> pd.DataFrame:
-        return _scored(self.table("trials"))
+        return _scored(self.read("trials").drop_duplicates(["study", "trial"]))
 
     def trials(self, point: Any) -> pd.DataFrame:
         """A shared study can hold more trials than this row of `studies` asked for."""

@@ -1,0 +1,43 @@
+"""The kinds of model that a study can train."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Model:
+    title: str
+    # A function (settings, shape, private) -> torch.nn.Module, as "module:function". Only the job
+    # that trains imports it.
+    build: str
+    inputs: Literal["features", "series", "images"] = "features"
+    # Which of ARCHITECTURE_SETTINGS it reads. The others are left out of its studies' ids.
+    settings: tuple[str, ...] = ("width",)
+    # `mimicdp estimate` times a step at these two batch sizes.
+    timed_batches: tuple[int, int] = (64, 1024)
+    revision: str = ""  # added to the training revision in the ids of its studies
+
+
+ARCHITECTURE_SETTINGS = ("depth", "width", "activation", "normalization", "dropout", "engine")
+
+MODELS = {
+    "lstm": Model(
+        "LSTM",
+        "mimicdp.training.models.lstm:LSTM",
+        inputs="series",
+        settings=("width", "dropout"),
+        timed_batches=(8, 32),
+    ),
+    "cnn": Model(
+        "CNN", "mimicdp.training.models.cnn:build", inputs="images", timed_batches=(32, 256)
+    ),
+    "mlp": Model(
+        "MLP",
+        "mimicdp.training.models.mlp:build",
+        settings=("depth", "width", "activation", "normalization", "engine"),
+    ),
+}
+
+
+def model_of(name: str) -> Model:
+    return MODELS[name]

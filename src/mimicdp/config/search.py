@@ -1,0 +1,23 @@
+"""The keys that say how studies search, and how claims are judged."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat
+
+from mimicdp.config.base import Section, Seeds, Trials
+from mimicdp.config.experiments import Sampler
+
+
+class Claims(Section):
+    margin: PositiveFloat = 0.005
+    resamples: int = Field(default=2000, ge=100)
+
+
+class SearchSettings(Section):
+    seeds: Seeds = (0, 1, 2)
+    trials: Trials | None = None
+    sampler: Sampler = "tpe"
+    search_seed: NonNegativeInt = 0
+    pruning: bool = False
+    select_on: Literal["validation", "test"] = "validation"
+    claims: Claims = Claims()

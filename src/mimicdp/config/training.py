@@ -1,0 +1,104 @@
+"""Training settings as the config gives them -> those that a study fixes, and those it searches."""
+
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, TypeAdapter, ValidationError
+
+from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.config.messages import describe, unknown
+from mimicdp.config.models import ARCHITECTURE_SETTINGS, model_of
+from mimicdp.config.space import WHOLE_NUMBERS, Choices, Dimension, Range, combine, extremes
+
+PRIVACY_SETTINGS = ("noise_multiplier", "clipping_bound", "clipping", "accountant")
+SIGMOID_SETTINGS = ("sigmoid_scale", "sigmoid_temperature", "sigmoid_offset")
+DEFAULTS = Hyperparameters().model_dump()
+
+
+@cache
+def _adapter(name: str) -> TypeAdapter:
+    field = Hyperparameters.model_fields[name]
+    return TypeAdapter(field.rebuild_annotation(), config={"allow_inf_nan": False})
+
+
+def parse_value(name: str, value: Any) -> Any:
+    """One value of a training setting, in its one canonical form."""
+    try:
+        if isinstance(value, bool):
+            raise ValueError(f"{name}: {value} is not a valid value")
+        return _adapter(name).validate_python(value)
+    except ValidationError as error:
+        allowed = " or ".join(e["msg"].removeprefix("Input should be ") for e in error.errors())
+        raise ValueError(f"{name} should be {allowed}, got {value!r}") from None
+
+
+def parse_setting(name: str, value: Any) -> Any:
+    if name not in Hyperparameters.model_fields:
+        raise ValueError(unknown("setting", name, Hyperparameters.model_fields))
+    if not isinstance(value, dict):
+        return parse_value(name, value)
+    try:
+        dimension = Choices(**value) if "choices" in value else Range(**value)
+    except ValidationError as error:
+        raise ValueError(f"{name}: {describe(error)}") from None
+    values = tuple(dict.fromkeys(parse_value(name, each) for each in extremes(dimension)))
+    if len(values) == 1:
+        return values[0]
+    if isinstance(dimension, Choices):
+        return Choices(choices=tuple(sorted(values, key=str)))
+    if not isinstance(values[0], float) and name not in WHOLE_NUMBERS:
+        raise ValueError(f"{name} cannot be a range; use choices")
+    return dimension
+
+
+def parse_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: parse_setting(name, value) for name, value in settings.items()}
+
+
+TrainingSettings = Annotated[dict[str, Any], AfterValidator(parse_settings)]
+
+
+def resolve(chosen: dict[str, Any], *, private: bool) -> tuple[dict, dict[str, Dimension]]:
+    """Split settings into the fixed and the searched, without those that have no effect."""
+    if isinstance(chosen.get("model"), Choices):
+        raise ValueError("model cannot be searched; make it the factor")
+    unused = settings_without_effect({**DEFAULTS, **chosen}, private=private)
+    used = {name: value for name, value in sorted(chosen.items()) if name not in unused}
+    space = {name: value for name, value in used.items() if isinstance(value, Range | Choices)}
+    fixed = {n: value for n, value in used.items() if n not in space and value != DEFAULTS[n]}
+    depth = int(max(_options(used.get("depth", DEFAULTS["depth"]))))
+    if "width" in space and depth > 2:
+        width = space.pop("width")
+        space |= {f"width_{layer}": width for layer in range(1, depth)}
+    _check_corners(fixed, space, private=private)
+    return fixed, space
+
+
+def _options(setting: Any) -> tuple[Any, ...]:
+    return extremes(setting) if isinstance(setting, Range | Choices) else (setting,)
+
+
+def settings_without_effect(settings: dict[str, Any], *, private: bool) -> set[str]:
+    unused: set[str] = set() if private else set(PRIVACY_SETTINGS)
+    if not private or "adaptive" not in _options(settings["clipping"]):
+        unused.add("clipping_quantile")
+    if settings["depth"] == 1:
+        unused |= {"width", "activation", "normalization"}
+    # A depth or a dropout that the model cannot have is refused, not ignored.
+    unused |= {*ARCHITECTURE_SETTINGS} - {*model_of(settings["model"]).settings, "depth", "dropout"}
+    if "activation" in unused or "tempered_sigmoid" not in _options(settings["activation"]):
+        unused.update(SIGMOID_SETTINGS)
+    return unused
+
+
+def _check_corners(fixed: dict[str, Any], space: dict[str, Dimension], *, private: bool) -> None:
+    """Refuse now what would otherwise fail hours into a study."""
+    lowest = {name: extremes(dimension)[0] for name, dimension in space.items()}
+    changes = [{name: value} for name in space for value in extremes(space[name])[1:]]
+    ranged_width = any(isinstance(space.get(name), Range) for name in ("width", "width_1"))
+    for change in [{}, *changes]:
+        corner = combine(fixed, lowest | change)
+        if private:
+            corner.check_private()
+        if ranged_width and (corner.groups or 1) > 1:
+            raise ValueError("groups must divide the width, so give the widths as choices")

@@ -1,0 +1,1 @@
+"""One module for each entry of MODELS in config/models.py."""

@@ -1,0 +1,61 @@
+"""A target runs what it needs and no more, whether studies share a job or not."""
+
+import pandas as pd
+import pytest
+from projects import Project
+
+from mimicdp.config.description import read_description
+from mimicdp.config.expansion import expand
+from mimicdp.evaluation.formats import read_csv
+from mimicdp.planning.schedule import Schedule
+
+DEPTH = {"depth": {"values": [1, 2], "settings": {"width": 4, "batch_size": {"high": 64}}}}
+
+
+def study_ids(project, experiment):
+    points = expand(project.settings, read_description(project.results / "data"))
+    return [point.study.id for point in points if point.experiment == experiment]
+
+
+def test_a_figure_trains_only_its_studies_and_the_terminal_is_brief(tmp_path):
+    run = ["width", "depth", "logistic_regression"]
+    project = Project.create(tmp_path / "project", run=run, experiments=DEPTH)
+    ran = project.run("figure_depth")
+    assert ran == dict.fromkeys(
+        ["extract", "dataset", "study_bundle", "tables_of_depth", "figure_depth"], 1
+    )
+    assert project.journals().keys() == {*study_ids(project, "depth")}
+    assert "To train: depth, 2 of 2 studies" in project.output
+    assert "width" not in project.output
+    assert len(project.output) < 1500
+
+
+def test_a_failed_study_holds_back_only_what_depends_on_it(project):
+    project.edit(run=["width", "depth"], experiments=DEPTH, epsilons=[5], studies_per_gpu=2)
+    broken, sound = study_ids(project, "depth")
+    journal = project.results / "studies" / broken / "journal.log"
+    journal.mkdir(parents=True)
+    output = project.snakemake("figure_depth", "figure_width", "--cores", "2", succeeds=False)
+    assert any(line.startswith("Error:") and broken in line for line in output.splitlines())
+    assert set(pd.read_csv(project.results / "figures/width.csv").epsilon) == {5}
+    assert not (project.results / "figures/depth.png").exists()
+    assert (project.results / "studies" / sound / "n3.json").exists()
+
+    journal.rmdir()
+    project.run("study_tables", "tables_of_depth")
+    parts = [project.results / "tables/experiments" / name for name in ("width", "depth")]
+    joined = pd.concat([read_csv(part / "studies.csv") for part in parts], ignore_index=True)
+    pd.testing.assert_frame_equal(project.table("studies"), joined, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("trials", "studies_per_gpu", "sizes"), [(3, 1, [6]), (5000, 1, []), (5000, 4, [4, 2])]
+)
+def test_short_studies_share_a_job_and_long_ones_only_a_gpu(
+    finished, tmp_path, trials, studies_per_gpu, sizes
+):
+    changes = {"trials": trials, "studies_per_gpu": studies_per_gpu, "epsilons": (1, 2, 3)}
+    settings = finished.settings.model_copy(update=changes)
+    schedule = Schedule(settings, read_description(finished.results / "data"), tmp_path)
+    assert [len(tasks) for tasks in schedule.bundles.values()] == sizes
+    assert len(schedule.markers("width")) == (len(sizes) or 6)

@@ -67,6 +67,7 @@ class DataSettings(Section):
     dataset_name: str | None = None
     synthetic: SyntheticSettings = SyntheticSettings()
     table: TableSettings = TableSettings()
+    subgroups: Names | None = None  # unset: those that the source brings
 
     @model_validator(mode="after")
     def _check_source_keys(self) -> Self:

@@ -129,6 +129,16 @@ SOURCES = {
             ),
         },
     ),
+    "diabetes130": Source(
+        "mimicdp.data.sources.diabetes130:extract",
+        ("diabetic_data",),
+        data_dir="folder",
+        has_mortality=False,
+        without_data_dir=(
+            "source: diabetes130 needs data_dir, the folder with diabetic_data.csv. Download and "
+            "unzip it from https://doi.org/10.24432/C5230J"
+        ),
+    ),
     "benchmark": Source(
         "mimicdp.data.sources.benchmark:extract",
         ("train", "val", "test", "phenotyping", "in-hospital-mortality"),

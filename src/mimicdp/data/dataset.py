@@ -1,6 +1,6 @@
 """Stored features -> imputed, standardised arrays, with statistics from the training split."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from mimicdp.config.description import Description, read_description
 from mimicdp.data.parquet import read_parquet
 
 SPLITS = ("train", "val", "test")
-LABEL_PREFIX = "label|"
+LABEL_PREFIX, GROUP_PREFIX = "label|", "group|"
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ class Dataset:
     hours: np.ndarray
     split: np.ndarray
     raw: np.ndarray
-    labels: np.ndarray
+    labels: np.ndarray  # 0 or 1, and NaN where unknown
+    groups: dict[str, np.ndarray] = field(default_factory=dict)  # text, and None where unknown
 
     @property
     def multiclass(self) -> bool:
@@ -114,4 +115,9 @@ def load_dataset(folder: Path) -> Dataset:
         split=texts(table, "split"),
         raw=numbers(table, features),
         labels=np.ascontiguousarray(numbers(table, labels)),
+        groups={
+            name.removeprefix(GROUP_PREFIX): texts(stays, name)
+            for name in stays.column_names
+            if name.startswith(GROUP_PREFIX)
+        },
     )

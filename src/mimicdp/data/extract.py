@@ -1,5 +1,6 @@
 """What every source hands over to be stored."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import pandas as pd
 from mimicdp.errors import InputError
 
 SPLITS = ("train", "val", "test")
+HELD_OUT_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Extract:
     kind: Literal["multilabel", "multiclass"] = "multilabel"
     image_shape: tuple[int, int, int] | None = None
     synthetic: bool = False
+    # Text columns by which results are broken down, a row per stay. They are not in the data's id.
+    groups: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def stay_table(
@@ -80,3 +84,12 @@ def stay_table(
     columns = {"stay": stay, "patient": patient, "split": split, "period_length": period_length}
     table = pd.DataFrame(columns).reset_index(drop=True)
     return table.astype({"stay": str, "patient": str, "split": str, "period_length": float})
+
+
+def split_by_patient(patient: np.ndarray) -> np.ndarray:
+    """Ordering by a hash of the id makes the split independent of the order of the rows."""
+    row_patient, ids = pd.factorize(patient)
+    hashes = [hashlib.sha256(name.encode()).hexdigest() for name in ids]
+    place = (np.argsort(np.argsort(hashes)) + 0.5) / len(ids)
+    split = np.digitize(place, [1 - 2 * HELD_OUT_SHARE, 1 - HELD_OUT_SHARE])
+    return np.array(SPLITS)[split[row_patient]]

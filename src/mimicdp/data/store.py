@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from mimicdp import files
 from mimicdp.config.description import Description
+from mimicdp.data.dataset import GROUP_PREFIX
 from mimicdp.data.extract import SPLITS, Extract, Series
 from mimicdp.data.parquet import write_parquet
 
@@ -33,8 +34,12 @@ def store(extract: Extract, out: Path, *, name: str, warnings: Sequence[str]) ->
     identity = {"stay": text["stay"], "patient": text["patient"]}
     series = _series_columns(extract.series, text["stay"], order)
     write_parquet(out / "features.parquet", pa.table(features))
+    groups = {
+        GROUP_PREFIX + key: pa.array(column[order], pa.string(), from_pandas=True)
+        for key, column in extract.groups.items()
+    }
     lengths = pa.array(stays["period_length"].to_numpy(np.float64))
-    write_parquet(out / "stays.parquet", pa.table({**identity, "period_length": lengths}))
+    write_parquet(out / "stays.parquet", pa.table({**identity, "period_length": lengths, **groups}))
     write_parquet(out / "series.parquet", pa.table(series))
     _write_csv(out / "cohort.csv", extract.funnel.steps, ["step", "removed", "remaining"])
     _write_csv(out / "dropped_values.csv", extract.dropped.items(), ["variable", "dropped"])

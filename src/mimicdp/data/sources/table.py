@@ -1,6 +1,5 @@
 """A user's own table, with a row per stay."""
 
-import hashlib
 import logging
 import re
 from collections import Counter
@@ -10,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from mimicdp.config.data import DataSettings, TableSettings
-from mimicdp.data.extract import SPLITS, Extract, Funnel, Workspace, stay_table
+from mimicdp.data.extract import Extract, Funnel, Workspace, split_by_patient, stay_table
 from mimicdp.data.locations import data_location
 from mimicdp.data.reading import cells
 from mimicdp.data.reading.layout import Table, key, open_table
@@ -19,7 +18,6 @@ from mimicdp.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-HELD_OUT_SHARE = 0.15
 MAX_CATEGORIES = 100
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -117,19 +115,10 @@ def _stays(table: Table, text: pa.Table, options: TableSettings) -> pd.DataFrame
         stay = np.char.mod("row%09d", np.arange(1, text.num_rows + 1))
     patient = cells.read_names(table, text, options.patient) if options.patient else stay
     if not options.split:
-        return stay_table(stay, _split_by_patient(patient), patient=patient)
+        return stay_table(stay, split_by_patient(patient), patient=patient)
     split = cells.read_categories(text[options.split]).to_pandas().map(SPLIT_NAMES)
     cells.refuse_rows(table, options.split, split.isna().to_numpy(), "must be train, val or test")
     crossing = (split != split.groupby(patient).transform("first")).to_numpy()
     why = "puts a patient in a second split. Correct it, or unset table.split"
     cells.refuse_rows(table, options.split, crossing, why)
     return stay_table(stay, split, patient=patient)
-
-
-def _split_by_patient(patient: np.ndarray) -> np.ndarray:
-    """Ordering by a hash of the id makes the split independent of the order of the rows."""
-    row_patient, ids = pd.factorize(patient)
-    hashes = [hashlib.sha256(name.encode()).hexdigest() for name in ids]
-    place = (np.argsort(np.argsort(hashes)) + 0.5) / len(ids)
-    split = np.digitize(place, [1 - 2 * HELD_OUT_SHARE, 1 - HELD_OUT_SHARE])
-    return np.array(SPLITS)[split[row_patient]]

@@ -1,18 +1,79 @@
-"""AUC-ROC, with ties counted as half."""
+"""The metrics, one record each. Rows whose label is unknown (NaN) are left out of them all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 
-def label_aucs(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """One AUC per column; NaN where the column has one class."""
-    aucs = np.full(labels.shape[1], np.nan)
-    for column, (positive, score) in enumerate(zip(labels.T == 1, scores.T, strict=True)):
-        positives, negatives = np.sort(score[positive]), np.sort(score[~positive])
-        if len(positives) and len(negatives):
-            below = negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")
-            aucs[column] = below.sum() / (2 * len(positives) * len(negatives))
-    return aucs
+@dataclass(frozen=True)
+class Metric:
+    title: str
+    # From one label's known rows (at least one): which are positive, and their predicted risks.
+    # The value is between 0 and 1, or NaN where it is undefined.
+    score: Callable[[np.ndarray, np.ndarray], float]
+    better: Literal["higher", "lower"] | None = None  # without one, no study can select on it
+    needs_probabilities: bool = False  # and not merely scores in the right order
+
+    def by_label(self, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """One value per column of `labels`."""
+        values = np.full(labels.shape[1], np.nan)
+        for column, (label, score) in enumerate(zip(labels.T, scores.T, strict=True)):
+            known = ~np.isnan(label)
+            if known.any():
+                values[column] = self.score(label[known] == 1, score[known])
+        return values
+
+    def macro(self, labels: np.ndarray, scores: np.ndarray) -> float:
+        """The mean over the labels that have a value."""
+        return float(np.nanmean(self.by_label(labels, scores)))
+
+    def objective(self, labels: np.ndarray, scores: np.ndarray) -> float:
+        """What a search maximises. The worst is 0, which is also a failed trial's score."""
+        value = self.macro(labels, scores)
+        return 1 - value if self.better == "lower" else value
 
 
-def macro_auc(labels: np.ndarray, scores: np.ndarray) -> float:
-    return float(np.nanmean(label_aucs(labels, scores)))
+def _auroc(positive: np.ndarray, risk: np.ndarray) -> float:
+    """Ties count as half."""
+    positives, negatives = np.sort(risk[positive]), np.sort(risk[~positive])
+    if not (len(positives) and len(negatives)):
+        return np.nan
+    below = negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")
+    return below.sum() / (2 * len(positives) * len(negatives))
+
+
+def _auprc(positive: np.ndarray, risk: np.ndarray) -> float:
+    """Average precision: the mean, over the positives, of the precision at each one's risk."""
+    positives = np.sort(risk[positive])
+    if not len(positives):
+        return np.nan
+    found = len(positives) - positives.searchsorted(positives)
+    flagged = len(risk) - np.sort(risk).searchsorted(positives)
+    return float(np.mean(found / flagged))
+
+
+def _brier(positive: np.ndarray, risk: np.ndarray) -> float:
+    return float(np.mean(np.square(risk.astype(np.float64) - positive)))
+
+
+def _mean_risk(positive: np.ndarray, risk: np.ndarray) -> float:
+    return float(risk.mean(dtype=np.float64))
+
+
+def _prevalence(positive: np.ndarray, risk: np.ndarray) -> float:
+    return float(positive.mean())
+
+
+METRICS = {
+    "auroc": Metric("AUC-ROC", _auroc, "higher"),
+    "auprc": Metric("AUC-PR", _auprc, "higher"),
+    "brier": Metric("Brier score", _brier, "lower", needs_probabilities=True),
+    "mean_risk": Metric("Mean predicted risk", _mean_risk, needs_probabilities=True),
+    "prevalence": Metric("Prevalence", _prevalence),
+}
+SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.better)
+
+label_aucs = METRICS["auroc"].by_label
+macro_auc = METRICS["auroc"].macro

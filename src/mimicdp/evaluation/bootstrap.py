@@ -21,15 +21,16 @@ def resample_counts(rows: int, resamples: int) -> Iterator[np.ndarray]:
 class Ranking:
     """One label's scores, as two sparse maps from stays to the distinct positive scores."""
 
-    def __init__(self, positive: np.ndarray, scores: np.ndarray, stay: np.ndarray, rows: int):
+    def __init__(self, labels: np.ndarray, scores: np.ndarray, stay: np.ndarray, rows: int):
+        positive, negative = labels == 1, labels == 0
         levels, level_of = np.unique(scores[positive], return_inverse=True)
         shape = (len(levels) + 1, rows)
         ones = np.ones(len(level_of), np.float32)
         self.positives = sparse.csr_array((ones, (level_of, stay[positive])), shape)
         # A negative counts half from the level that ties with it, and whole above.
-        reach = [levels.searchsorted(scores[~positive], side) for side in ("left", "right")]
+        reach = [levels.searchsorted(scores[negative], side) for side in ("left", "right")]
         halves = np.full(2 * len(reach[0]), 0.5, np.float32)
-        where = (np.concatenate(reach), np.tile(stay[~positive], 2))
+        where = (np.concatenate(reach), np.tile(stay[negative], 2))
         self.negatives = sparse.csr_array((halves, where), shape)
 
     def aucs(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -45,12 +46,12 @@ def bootstrap_aucs(
     labels: np.ndarray, scores: np.ndarray, counts: list[np.ndarray], *, micro: bool = True
 ) -> np.ndarray:
     """(resamples, labels + 3): every label, then AVERAGES over the labels that have an AUC."""
-    rows, positive = len(labels), labels == 1
+    rows = len(labels)
     stays = np.arange(rows)
-    rankings = [Ranking(*pair, stays, rows) for pair in zip(positive.T, scores.T, strict=True)]
+    rankings = [Ranking(*pair, stays, rows) for pair in zip(labels.T, scores.T, strict=True)]
     pooled = None
     if micro:
-        pooled = Ranking(positive.ravel(), scores.ravel(), stays.repeat(labels.shape[1]), rows)
+        pooled = Ranking(labels.ravel(), scores.ravel(), stays.repeat(labels.shape[1]), rows)
     return np.vstack([_block(rankings, pooled, block.astype(np.float32)) for block in counts])
 
 

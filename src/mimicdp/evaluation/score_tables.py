@@ -57,11 +57,11 @@ def _evidence(predictor: Predictor) -> Evidence:
 
 
 def write_predictions(predictor: Predictor, folder: Path) -> None:
-    """The first seed's test predictions, in the benchmark's format."""
+    """The first seed's test predictions, in the benchmark's format; an unknown label is empty."""
     data, rows = predictor.dataset, predictor.dataset.rows("test")
     numbers = range(1, data.labels.shape[1] + 1)
     stays = pd.DataFrame({"stay": data.stays[rows], "period_length": data.hours[rows]})
-    labels = pd.DataFrame(data.y("test").astype(int), columns=[f"label_{n}" for n in numbers])
+    labels = pd.DataFrame(data.y("test"), columns=[f"label_{n}" for n in numbers]).astype("Int8")
     private_folder(folder)
     for model in predictor.models:
         scores = pd.DataFrame(model.scores[0], columns=[f"pred_{n}" for n in numbers])
@@ -75,7 +75,7 @@ def write_predictions(predictor: Predictor, folder: Path) -> None:
 def auc_table(predictor: Predictor) -> pd.DataFrame:
     labels, names = predictor.dataset.y("test"), predictor.dataset.info.labels
     counts = list(resample_counts(len(labels), predictor.results.settings.bootstrap))
-    one_class = labels.min(axis=0) == labels.max(axis=0)
+    one_class = ~((labels == 0).any(axis=0) & (labels == 1).any(axis=0))
     left_out = f"leaves out {one_class.sum()} labels with one class" if one_class.any() else ""
     notes = ["one class in the test split" if each else "" for each in one_class]
     notes += ["" if average == "micro" else left_out for average in AVERAGES]

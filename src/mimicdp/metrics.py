@@ -54,24 +54,26 @@ def _auprc(positive: np.ndarray, risk: np.ndarray) -> float:
     return float(np.mean(found / flagged))
 
 
-def _brier(positive: np.ndarray, risk: np.ndarray) -> float:
-    return float(np.mean(np.square(risk.astype(np.float64) - positive)))
+@dataclass(frozen=True)
+class RowMean:
+    """A score that is the mean of one term per row, which makes it quick to bootstrap."""
 
+    term: Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-def _mean_risk(positive: np.ndarray, risk: np.ndarray) -> float:
-    return float(risk.mean(dtype=np.float64))
-
-
-def _prevalence(positive: np.ndarray, risk: np.ndarray) -> float:
-    return float(positive.mean())
+    def __call__(self, positive: np.ndarray, risk: np.ndarray) -> float:
+        return float(np.mean(self.term(positive, risk.astype(np.float64))))
 
 
 METRICS = {
     "auroc": Metric("AUC-ROC", _auroc, "higher"),
     "auprc": Metric("AUC-PR", _auprc, "higher"),
-    "brier": Metric("Brier score", _brier, "lower", needs_probabilities=True),
-    "mean_risk": Metric("Mean predicted risk", _mean_risk, needs_probabilities=True),
-    "prevalence": Metric("Prevalence", _prevalence),
+    "brier": Metric(
+        "Brier score", RowMean(lambda y, risk: (risk - y) ** 2), "lower", needs_probabilities=True
+    ),
+    "mean_risk": Metric(
+        "Mean predicted risk", RowMean(lambda y, risk: risk), needs_probabilities=True
+    ),
+    "prevalence": Metric("Prevalence", RowMean(lambda y, risk: y)),
 }
 SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.better)
 

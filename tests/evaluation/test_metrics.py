@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
 
-from mimicdp.evaluation.bootstrap import point_aucs
-from mimicdp.metrics import METRICS, SELECTABLE
+from mimicdp.evaluation.bootstrap import bootstrap, point_aucs, whole_then_resampled
+from mimicdp.metrics import METRICS, SELECTABLE, Metric
 
 REFERENCE = {
     "auroc": roc_auc_score,
@@ -52,3 +52,22 @@ def test_the_bootstrap_leaves_out_unknown_labels():
     micro = roc_auc_score(labels[known], risks[known])
     weighted = np.average(aucs, weights=np.nansum(labels, axis=0))
     assert point_aucs(labels, risks) == pytest.approx([*aucs, np.mean(aucs), micro, weighted])
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+@pytest.mark.parametrize("levels", [6, 10**9])
+def test_each_resample_equals_scikit_learn_on_the_repeated_rows(name, levels):
+    labels, risks = problem(1, levels)
+    counts = whole_then_resampled(len(labels), 110)
+    draws, weights = bootstrap(METRICS[name], labels, risks, counts), np.hstack(counts)
+    for index in (0, 1, 100, 110):
+        rows = np.repeat(np.arange(len(labels)), weights[:, index])
+        expected = reference(name, labels[rows], risks[rows])
+        assert draws[index] == pytest.approx([*expected, np.mean(expected)], abs=1e-6)
+
+
+def test_a_new_metric_needs_only_its_record_to_be_bootstrapped():
+    labels, risks = problem(2)
+    mine, counts = Metric("Mine", brier_score_loss), whole_then_resampled(len(labels), 5)
+    expected = bootstrap(METRICS["brier"], labels, risks, counts)
+    assert bootstrap(mine, labels, risks, counts) == pytest.approx(expected, abs=1e-6)

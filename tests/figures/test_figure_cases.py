@@ -39,10 +39,10 @@ def test_files_are_complete_and_repeatable(tmp_path):
     assert list(table.dataset) == ["Ward 7"] * 6 and table.test_auc.max() == pytest.approx(0.79)
 
 
-def test_drawing_loads_no_training_library():
+def test_drawing_loads_no_heavy_library():
     code = "import sys, mimicdp.figures.drawing, mimicdp.report.page; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
-    assert not {b"torch", b"optuna", b"sklearn"} & set(loaded.split())
+    assert not {b"torch", b"optuna", b"sklearn", b"seaborn", b"scipy"} & set(loaded.split())
 
 
 def test_epsilons_keep_their_looks_apart_and_across_runs():

@@ -1,12 +1,19 @@
-"""Bootstrap AUC-ROC: sort once, then treat every resample as a vector of weights."""
+"""The bootstrap: sort once, then treat every resample as a vector of weights."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
 
+from mimicdp.metrics import METRICS, Metric, RowMean
+
 AVERAGES = ("macro", "micro", "weighted")
-BLOCK = 100
+BLOCK = 100  # resamples that are scored together
+STRIDE = 16  # see `_running_sum`
+MOST_IN_32_BITS = 2**23  # entries whose resampled counts still add up exactly
+
+# Weights (rows, resamples) -> values, with the resamples along the last axis.
+Scorer = Callable[[np.ndarray], np.ndarray]
 
 
 def resample_counts(rows: int, resamples: int) -> Iterator[np.ndarray]:
@@ -18,51 +25,112 @@ def resample_counts(rows: int, resamples: int) -> Iterator[np.ndarray]:
         yield np.array(counts, np.uint8).T.copy()
 
 
-class Ranking:
-    """One label's scores, as two sparse maps from stays to the distinct positive scores."""
+def whole_then_resampled(rows: int, resamples: int) -> list[np.ndarray]:
+    """Counts under which a statistic's first draw is its value on the rows as they are."""
+    return [np.ones((rows, 1), np.uint8), *resample_counts(rows, resamples)]
 
-    def __init__(self, labels: np.ndarray, scores: np.ndarray, stay: np.ndarray, rows: int):
-        positive, negative = labels == 1, labels == 0
-        levels, level_of = np.unique(scores[positive], return_inverse=True)
-        shape = (len(levels) + 1, rows)
-        ones = np.ones(len(level_of), np.float32)
-        self.positives = sparse.csr_array((ones, (level_of, stay[positive])), shape)
-        # A negative counts half from the level that ties with it, and whole above.
-        reach = [levels.searchsorted(scores[negative], side) for side in ("left", "right")]
-        halves = np.full(2 * len(reach[0]), 0.5, np.float32)
-        where = (np.concatenate(reach), np.tile(stay[negative], 2))
-        self.negatives = sparse.csr_array((halves, where), shape)
 
-    def aucs(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The AUC and the number of positives under each column of weights."""
-        positives = self.positives @ weights
-        below = (self.negatives @ weights).cumsum(axis=0, dtype=np.float64)
-        count = positives.sum(axis=0, dtype=np.float64)
-        with np.errstate(invalid="ignore"):
-            return np.einsum("ij,ij->j", positives, below) / (count * below[-1]), count
+def _tally(level: np.ndarray, row: np.ndarray, levels: int, rows: int) -> sparse.csr_array:
+    """A map from the rows' weights to their sum at each level, with a spare level at the end."""
+    ones = np.ones(len(level), np.float32 if len(level) <= MOST_IN_32_BITS else np.float64)
+    return sparse.csr_array((ones, (level, row)), ((levels // STRIDE + 1) * STRIDE, rows))
+
+
+def _running_sum(table: np.ndarray) -> np.ndarray:
+    """`cumsum(axis=0)`, overwriting `table`. NumPy's own is not vectorised, and far slower."""
+    runs = table.reshape(-1, STRIDE, table.shape[1])
+    for index in range(1, STRIDE):
+        runs[:, index] += runs[:, index - 1]
+    runs[1:] += runs[:-1, -1:].cumsum(axis=0)
+    return runs.reshape(table.shape)
+
+
+def _column_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", left, right, dtype=np.float64)
+
+
+def _auroc(labels: np.ndarray, scores: np.ndarray, row: np.ndarray, rows: int) -> Scorer:
+    """The levels are the distinct scores of the positives; `row` says whose each score is."""
+    positive, negative = labels == 1, labels == 0
+    levels, level_of = np.unique(scores[positive], return_inverse=True)
+    positives = _tally(level_of, row[positive], len(levels), rows)
+    # A negative counts once from the level that ties with it, and twice above.
+    reach = [levels.searchsorted(scores[negative], side) for side in ("left", "right")]
+    negatives = _tally(np.concatenate(reach), np.tile(row[negative], 2), len(levels), rows)
+
+    def score(weights: np.ndarray) -> np.ndarray:
+        found, below = positives @ weights, _running_sum(negatives @ weights)
+        return _column_products(found, below) / (found.sum(axis=0).astype(float) * below[-1])
+
+    return score
+
+
+def _auprc(labels: np.ndarray, scores: np.ndarray, row: np.ndarray, rows: int) -> Scorer:
+    positive, known = labels == 1, ~np.isnan(labels)
+    levels, level_of = np.unique(-scores[positive], return_inverse=True)
+    positives = _tally(level_of, row[positive], len(levels), rows)
+    everyone = _tally(levels.searchsorted(-scores[known]), row[known], len(levels), rows)
+
+    def score(weights: np.ndarray) -> np.ndarray:
+        new = positives @ weights
+        found, flagged = _running_sum(new.copy()), _running_sum(everyone @ weights)
+        return _column_products(new, found / flagged.clip(min=1, out=flagged)) / found[-1]
+
+    return score
+
+
+_SORTED_ONCE = {METRICS["auroc"]: _auroc, METRICS["auprc"]: _auprc}
+
+
+def _scorer(metric: Metric, labels: np.ndarray, scores: np.ndarray) -> Scorer:
+    rows = np.arange(len(labels))
+    if metric in _SORTED_ONCE:
+        pairs = zip(labels.T, scores.T, strict=True)
+        scorers = [_SORTED_ONCE[metric](*pair, rows, len(rows)) for pair in pairs]
+        return lambda weights: np.array([each(weights) for each in scorers])
+    if isinstance(metric.score, RowMean):
+        known = ~np.isnan(labels)
+        terms = np.where(known, metric.score.term(labels == 1, scores), 0).astype(np.float32)
+        return lambda weights: (terms.T @ weights) / (known.T.astype(np.float32) @ weights)
+
+    def resample_by_resample(weights: np.ndarray) -> np.ndarray:
+        drawn = (rows.repeat(column.astype(int)) for column in weights.T)
+        return np.transpose([metric.by_label(labels[each], scores[each]) for each in drawn])
+
+    return resample_by_resample
+
+
+def _draws(scorer: Scorer, counts: list[np.ndarray]) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.hstack([scorer(block.astype(np.float32)) for block in counts]).astype(float)
+
+
+def _average(values: np.ndarray, weights: np.ndarray | float = 1) -> np.ndarray:
+    """Over the labels that have a value."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values * weights, axis=0) / (~np.isnan(values) * weights).sum(axis=0)
+
+
+def bootstrap(
+    metric: Metric, labels: np.ndarray, scores: np.ndarray, counts: list[np.ndarray]
+) -> np.ndarray:
+    """(resamples, labels + 1): every label, then their macro average."""
+    values = _draws(_scorer(metric, labels, scores), counts)
+    return np.vstack([values, _average(values)]).T
 
 
 def bootstrap_aucs(
     labels: np.ndarray, scores: np.ndarray, counts: list[np.ndarray], *, micro: bool = True
 ) -> np.ndarray:
     """(resamples, labels + 3): every label, then AVERAGES over the labels that have an AUC."""
-    rows = len(labels)
-    stays = np.arange(rows)
-    rankings = [Ranking(*pair, stays, rows) for pair in zip(labels.T, scores.T, strict=True)]
-    pooled = None
+    aucs = _draws(_scorer(METRICS["auroc"], labels, scores), counts)
+    positive = (labels == 1).T.astype(np.float32)
+    positives = _draws(lambda weights: positive @ weights, counts)
+    pooled = np.full(aucs.shape[1], np.nan)
     if micro:
-        pooled = Ranking(labels.ravel(), scores.ravel(), stays.repeat(labels.shape[1]), rows)
-    return np.vstack([_block(rankings, pooled, block.astype(np.float32)) for block in counts])
-
-
-def _block(rankings: list[Ranking], pooled: Ranking | None, weights: np.ndarray) -> np.ndarray:
-    aucs, positives = np.array([ranking.aucs(weights) for ranking in rankings]).swapaxes(0, 1)
-    defined = ~np.isnan(aucs)
-    with np.errstate(invalid="ignore"):
-        macro = np.nansum(aucs, axis=0) / defined.sum(axis=0)
-        weighted = np.nansum(aucs * positives, axis=0) / (positives * defined).sum(axis=0)
-    micro = pooled.aucs(weights)[0] if pooled else np.full_like(macro, np.nan)
-    return np.vstack([aucs, macro, micro, weighted]).T
+        rows = np.arange(len(labels)).repeat(labels.shape[1])
+        pooled = _draws(_auroc(labels.ravel(), scores.ravel(), rows, len(labels)), counts)
+    return np.vstack([aucs, _average(aucs), pooled, _average(aucs, positives)]).T
 
 
 def point_aucs(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -76,3 +144,8 @@ def interval(draws: np.ndarray, alpha: float = 0.05) -> tuple[float, float]:
         return np.nan, np.nan
     low, high = np.quantile(draws, [alpha / 2, 1 - alpha / 2])
     return float(low), float(high)
+
+
+def with_interval(estimate: np.ndarray) -> tuple[float, float, float]:
+    """From a statistic's value followed by its draws."""
+    return estimate[0], *interval(estimate[1:])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from mimicdp.config.expansion import Point
 from mimicdp.evaluation.results import Results
@@ -68,7 +68,7 @@ def repeats_table(trials: pd.DataFrame) -> pd.DataFrame:
 
 def _mean_interval(values: pd.Series) -> tuple[float, float, float]:
     values = values.dropna()
-    half = stats.t.ppf(0.975, len(values) - 1) * values.sem() if len(values) > 1 else math.nan
+    half = stdtrit(len(values) - 1, 0.975) * values.sem() if len(values) > 1 else math.nan
     return values.mean(), values.mean() - half, values.mean() + half
 
 

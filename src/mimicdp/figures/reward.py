@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -10,7 +9,7 @@ from mimicdp.figures.marks import Series, draw_dots, name_rows, numbered, rows_h
 from mimicdp.figures.names import setting_name, strategy_name
 from mimicdp.figures.scales import LOG_RATIO, ROUND_STEPS, looks_geometric, use_log
 from mimicdp.figures.sheet import Sheet, label_outer
-from mimicdp.figures.style import ALERT, GREY, INK, POINTS_ONLY, RING, Look, other_look
+from mimicdp.figures.style import ALERT, GREY, INK, POINTS_ONLY, RING, Look, other_look, shades
 from mimicdp.figures.tables import NothingToDraw, Tables
 
 STRATEGIES = ("grid", "random", "bayesian", "evolutionary", "reinforcement", "gaussian_process")
@@ -114,7 +113,7 @@ def reward_surface(tables: Tables, sheet: Sheet) -> pd.DataFrame:
     rows = rows[rows.episode.isin(episodes[picks.astype(int)])]
     axes = sheet.panels(len(picks), columns=5, height=1.6, share_x=True, share_y=True)
     levels = MaxNLocator(14).tick_values(rows.reward.min() - 1e-6, rows.reward.max() + 1e-6)
-    colors = sns.color_palette("mako", as_cmap=True)
+    colors = shades().reversed()
     x_name, y_name = setting_name(rows.x_name.iloc[0]), setting_name(rows.y_name.iloc[0])
     for ax, (episode, cells) in zip(axes, rows.groupby("episode"), strict=True):
         grid = cells.pivot_table("reward", "y", "x")
@@ -147,7 +146,7 @@ def pareto_front(tables: Tables, sheet: Sheet) -> pd.DataFrame:
     utility = "Test accuracy" if tables.info.data.kind == "multiclass" else tables.score_name
     panels = {"val_loss": "Validation loss", "accuracy": utility}
     for ax, (column, name) in zip(sheet.panels(2), panels.items(), strict=True):
-        sns.scatterplot(rows, x="epsilon", y=column, s=8, linewidth=0, ax=ax, **CLOUD)
+        ax.scatter(rows.epsilon, rows[column], s=8, linewidth=0, **CLOUD)
         best = rows[rows.on_front]
         ax.plot(best.epsilon, best[column], drawstyle="steps-post", **FRONT)
         ax.set(xlabel="ε spent", ylabel=name)

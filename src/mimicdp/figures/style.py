@@ -3,12 +3,9 @@
 import math
 from typing import Any
 
-import seaborn as sns
-
 Look = dict[str, Any]  # keyword arguments of a matplotlib line
 
 INK, GREY, ALERT = "#1a1a1a", "#6b6b6b", "#b2182b"
-SEQUENTIAL = "mako_r"
 
 # The first six colours are Okabe and Ito's, which stay apart under colour blindness.
 USUAL_EPSILONS = (1, 2, 4, 9)
@@ -45,16 +42,19 @@ def other_look(index: int) -> Look:
     return _look(_OTHER_COLORS, _OTHER_MARKERS, index)
 
 
-def ordered_colors(count: int) -> list[Any]:
-    return sns.color_palette(SEQUENTIAL, count)
+def shades(count: int | None = None) -> Any:
+    """That many colours from light to dark, or without a count the whole colour map."""
+    import seaborn  # takes a second, which only the figures with ordered colours need spend
+
+    return seaborn.color_palette("mako_r", count, as_cmap=count is None)
 
 
 def theme(font_size: float) -> dict[str, Any]:
     """Settings for matplotlib, on top of its defaults."""
     small = font_size * 0.875
     return {
-        **{k: v for k, v in sns.axes_style("ticks").items() if k != "image.cmap"},
-        **sns.plotting_context("paper"),
+        **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor"), "0.15"),
+        **dict.fromkeys(("xtick.color", "ytick.color"), "0.15"),
         **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize"), font_size),
         **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), small),
         **dict.fromkeys(("xtick.major.size", "ytick.major.size"), 3),
@@ -68,11 +68,13 @@ def theme(font_size: float) -> dict[str, Any]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.grid": True,
+        "axes.axisbelow": True,
         "axes.labelpad": 3,
         "axes.titlelocation": "left",
         "axes.formatter.useoffset": False,
         "grid.color": "#e8e8e8",
         "lines.linewidth": 1.1,
+        "lines.solid_capstyle": "round",
         "lines.markersize": 3.8,
         "lines.markeredgewidth": 0.8,
         "legend.frameon": False,

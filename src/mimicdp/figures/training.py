@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 
 from mimicdp.config.analyses import NOT_PRIVATE
 from mimicdp.figures.names import number, value_name
@@ -34,7 +33,7 @@ def activation_shapes(tables: Tables, sheet: Sheet) -> pd.DataFrame:
         curves[label] = scale * (1 + np.tanh(temperature * x / 2)) / 2 - offset
     (ax,) = sheet.panels()
     for (label, y), look in zip(curves.items(), SHAPE_LOOKS, strict=False):
-        sns.lineplot(x=x, y=y, estimator=None, ax=ax, **look)
+        ax.plot(x, y, **look)
         sheet.key(label, look)
     ax.set(xlabel="Input x", ylabel="Activation", xlim=(x[0], x[-1]))
     sheet.note("A tempered sigmoid (s, T, o) is s · sigmoid(T x) − o.")
@@ -49,7 +48,7 @@ def gradient_norms(tables: Tables, sheet: Sheet) -> pd.DataFrame:
     for index, (bound, line) in enumerate(rows.groupby("clipping_bound")):
         look = {"color": other_look(index)["color"]}
         # A norm of zero has no place on a log axis; the curve then starts above zero.
-        sns.lineplot(line[line.norm > 0], x="norm", y="quantile", estimator=None, ax=ax, **look)
+        ax.plot(line.norm[line.norm > 0], line["quantile"][line.norm > 0], **look)
         ax.plot([bound, bound], [0, 1], **GUIDE | look)
         sheet.key(f"C = {number(bound)}", look)
     sheet.key("Clipping bound C", GUIDE)
@@ -65,7 +64,7 @@ def gradient_traces(tables: Tables, sheet: Sheet) -> pd.DataFrame:
     dashes = {True: "-", False: "--"}
     for (activation, private), line in rows.groupby(["activation", "private"]):
         look = RELU if activation == "relu" else TEMPERED
-        sns.lineplot(line, x="step", y="norm", estimator=None, ax=ax, ls=dashes[private], **look)
+        ax.plot(line.step, line.norm, ls=dashes[private], **look)
         sheet.key(value_name(activation), look)
     for private, name in ((True, "Private"), (False, "Non-private")):
         sheet.key(name, {"color": GREY, "linestyle": dashes[private]})

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
@@ -17,7 +16,7 @@ from mimicdp.figures.names import epsilon_name, setting_name, value_name
 from mimicdp.figures.scales import RoundLocator, looks_geometric, use_log
 from mimicdp.figures.scores import POINT, factor_name
 from mimicdp.figures.sheet import Sheet, label_outer
-from mimicdp.figures.style import ALERT, GREY, RING, SEQUENTIAL, Look, ordered_colors
+from mimicdp.figures.style import ALERT, GREY, RING, Look, shades
 from mimicdp.figures.tables import NothingToDraw, Tables
 
 BEST_TRIAL: Look = RING | {"color": ALERT}
@@ -54,7 +53,7 @@ def noise_runtime(tables: Tables, sheet: Sheet) -> pd.DataFrame:
     points = tables.best_variants("noise_multiplier")
     rows = pd.concat([_records(tables, point) for point in points.itertuples()])
     values, end = list(points.value.unique()), rows.train_seconds.max() * 1.3
-    colors = dict(zip(values, ordered_colors(len(values)), strict=True))
+    colors = dict(zip(values, shades(len(values)), strict=True))
     epsilons = sorted(set(points.epsilon))
     axes = sheet.panels(len(epsilons), share_x=True, share_y=True)
     for ax, epsilon in zip(axes, epsilons, strict=True):
@@ -108,12 +107,12 @@ def search_slices(tables: Tables, sheet: Sheet) -> pd.DataFrame:
     )
     axes = sheet.panels(len(names), columns=3, height=1.8, share_y=True)
     order = Normalize(0, rows.trial.max())
-    shades = ScalarMappable(order, sns.color_palette(SEQUENTIAL, as_cmap=True))
+    by_order = ScalarMappable(order, shades())
     for ax, name in zip(axes, names, strict=True):
-        _draw_slice(sheet, ax, rows, name, shades)
+        _draw_slice(sheet, ax, rows, name, by_order)
     label_outer(axes, y=tables.score_name)
     ticks = MaxNLocator(5, integer=True)
-    sheet.figure.colorbar(shades, ax=axes, label="Trial", ticks=ticks, aspect=30, pad=0.02)
+    sheet.figure.colorbar(by_order, ax=axes, label="Trial", ticks=ticks, aspect=30, pad=0.02)
     sheet.key(f"Best on {tables.selection_split}", BEST_TRIAL)
     value = ", ".join(each for each in (point.value, point.variant) if isinstance(each, str))
     sheet.note(f"Experiment {point.experiment} at {value}; {epsilon_name(point.epsilon)}.")
@@ -121,7 +120,7 @@ def search_slices(tables: Tables, sheet: Sheet) -> pd.DataFrame:
 
 
 def _draw_slice(
-    sheet: Sheet, ax: Axes, rows: pd.DataFrame, name: str, shades: ScalarMappable
+    sheet: Sheet, ax: Axes, rows: pd.DataFrame, name: str, by_order: ScalarMappable
 ) -> None:
     x, scored = rows[name], rows.test_auc.notna()
     ax.xaxis.set_major_locator(RoundLocator())
@@ -130,7 +129,7 @@ def _draw_slice(
         x = pd.Series(codes, rows.index)
         ax.set_xticks(range(len(choices)), choices)
         ax.set_xlim(-0.5, len(choices) - 0.5)
-    colors = shades.to_rgba(rows.trial[scored].to_numpy())
+    colors = by_order.to_rgba(rows.trial[scored].to_numpy())
     ax.scatter(x[scored], rows.test_auc[scored], s=11, c=colors, edgecolors=GREY, linewidths=0.2)
     ax.plot(x[rows.best], rows.test_auc[rows.best], **BEST_TRIAL)
     mark_failures(sheet, ax, [(GREY, rows.assign(place=x))], "test_auc", "y")

@@ -3,7 +3,8 @@ import tracemalloc
 import dp_accounting
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
+from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from opacus.accountants import PRVAccountant, RDPAccountant
 from scipy import special, stats
@@ -114,6 +115,39 @@ def test_calibrated_noise_spends_the_whole_budget(accountant, epsilon):
     plan = make_plan(settings, rows=4096, epsilon=epsilon, delta=DELTA)
     assert plan.steps == 240
     assert 0.99 * epsilon < plan.epsilon(240) <= epsilon
+
+
+def calibrated(epsilon, accountant="prv", batch_size=512, epochs=10):
+    settings = Hyperparameters(
+        noise_multiplier="calibrated", accountant=accountant, batch_size=batch_size, epochs=epochs
+    )
+    return make_plan(settings, rows=29_250, epsilon=epsilon, delta=DELTA)
+
+
+@hypothesis_settings(max_examples=6)
+@given(st.floats(0.09, 0.2), st.floats(1.01, 1.2), st.sampled_from([512, 3000, "full"]))
+@example(0.1, 1.05, 512)
+def test_calibrated_prv_noise_falls_as_epsilon_grows_and_spends_it(epsilon, growth, batch_size):
+    plans = {each: calibrated(each, batch_size=batch_size) for each in (epsilon, epsilon * growth)}
+    for budget, plan in plans.items():
+        assert 0.995 * budget < plan.epsilon(plan.steps) <= budget
+    assert plans[epsilon].noise_multiplier > plans[epsilon * growth].noise_multiplier
+
+
+@given(epsilon=st.floats(0.1, 9), epochs=st.integers(1, 200))
+@hypothesis_settings(max_examples=8)
+def test_gaussian_accounting_is_that_of_composing_the_steps_numerically(epsilon, epochs):
+    plan = calibrated(epsilon, "gaussian", "full", epochs)
+    step = dp_accounting.GaussianDpEvent(plan.noise_multiplier)
+    accountant = dp_accounting.pld.PLDAccountant(value_discretization_interval=epsilon / 2000)
+    upper = accountant.compose(step, plan.steps).get_epsilon(DELTA)
+    assert 0.997 * epsilon < plan.epsilon(plan.steps) <= min(epsilon, upper + 1e-9)
+    assert plan.epsilon(plan.steps) == pytest.approx(upper, rel=1e-3)
+
+
+def test_the_gaussian_accountant_needs_full_batches():
+    with pytest.raises(ValueError, match="batch_size: full"):
+        calibrated(1, "gaussian")
 
 
 @given(noise=st.floats(0.5, 20), batch_size=st.integers(1, 4000))

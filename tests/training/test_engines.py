@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from opacus import GradSampleModule
 from opacus.optimizers import DPOptimizer
+from torch import nn
 
 from mimicdp.training import fused
 from mimicdp.training.examples import Examples
@@ -20,6 +21,7 @@ ARCHITECTURES = [
     {"depth": 10},
     {"depth": 4, "width": (8, 4, 12), "normalization": 2},
     {"optimizer": "sgd"},
+    {"optimizer": "sgd", "momentum": 0.7, "input_norm": 2},
     {"feature_limit": 1, "averaging": 0.5},
     {"clipping": "adaptive"},
     *(
@@ -64,6 +66,47 @@ def test_batch_norm_follows_torch(batch_size):
 @pytest.mark.parametrize("batch_size", [1, 500, "full"])
 def test_empty_one_row_and_oversized_samples(batch_size, normalization):
     assert_same_trajectory(examples(20), batch_size=batch_size, normalization=normalization)
+
+
+@pytest.mark.parametrize("multiclass", [False, True])
+def test_both_engines_leave_unknown_labels_out(multiclass):
+    data = examples(multiclass=multiclass)
+    data.y[::3, slice(None) if multiclass else 1] = torch.nan
+    assert_same_trajectory(data)
+
+
+@pytest.mark.parametrize("engine", ["fused", "opacus"])
+def test_an_unknown_label_pulls_neither_way(engine):
+    """Unclipped gradients are linear in the label, and vanish where it equals the prediction."""
+    unknown, neutral = examples(), examples()
+    (model,) = training(neutral).models()
+    unknown.y[0, 1], unknown.y[1] = torch.nan, torch.nan
+    predicted = model(neutral.x).sigmoid().detach()
+    neutral.y.copy_(predicted.where(unknown.y.isnan(), neutral.y))
+    sums = [clipped_sum(data, range(4), engine=engine) for data in (unknown, neutral, examples())]
+    torch.testing.assert_close(sums[0], sums[1])
+    assert not torch.allclose(sums[0], sums[2])
+    assert predict(model, unknown).losses[1] == 0
+
+
+@pytest.mark.parametrize("layer", [nn.GELU(), nn.LayerNorm(6), type("Mine", (nn.ReLU,), {})()])
+def test_the_fused_engine_refuses_a_layer_that_it_does_not_know(layer):
+    data = examples()
+    run = training(data)
+    run.initial[0][2] = layer
+    with pytest.raises(TypeError, match="does not know"):
+        fused.FusedEngine(run.initial, data, run.settings, 1)
+
+
+def test_torchs_private_adam_kernel_still_does_what_its_public_adam_does():
+    run = training(examples(), weight_decay=0.1)
+    weights = nn.Parameter(run.engine.weights.clone())
+    adam = torch.optim.Adam([weights], lr=0.02, weight_decay=0.1)
+    for scale in (1, 1e-8, 30):
+        weights.grad = run.engine.total.normal_(0, scale) / run.plan.expected_batch_size
+        adam.step()
+        run.engine._update()
+    torch.testing.assert_close(run.engine.weights, weights.detach())
 
 
 def test_multiclass_loss_follows_opacus():

@@ -48,7 +48,7 @@ def audit(
     included = generator.random(count) < 0.5
     canaries = _canaries(data, count, generator)
     chosen = torch.from_numpy(np.flatnonzero(included)).to(data.y.device)
-    padded = torch.nn.functional.pad(data.limited(None)[0], (0, count))
+    padded = torch.nn.functional.pad(data.inputs(torch.arange(len(data))), (0, count))
     x, y = torch.cat([padded, canaries.inputs(chosen)]), torch.cat([data.y, canaries.y[chosen]])
     training = Training(settings, plan, Examples(x, y, canaries.shape), [seed])
     (before,), (after,) = training.models(), training.run().models()
@@ -60,8 +60,10 @@ def audit(
 
 
 def _canaries(data: Examples, count: int, generator: np.random.Generator) -> Examples:
-    shape = replace(data.shape, inputs=data.shape.inputs + count, image=None)
-    x = np.hstack([np.zeros((count, data.shape.inputs)), MAGNITUDE * np.eye(count)])
+    inputs, pools = data.shape.inputs, data.shape.pools
+    pools = pools and (*pools, *((column,) for column in range(inputs, inputs + count)))
+    shape = replace(data.shape, inputs=inputs + count, image=None, pools=pools)
+    x = np.hstack([np.zeros((count, inputs)), MAGNITUDE * np.eye(count)])
     draws = generator.random((count, shape.outputs))
     y = np.eye(shape.outputs)[draws.argmax(1)] if shape.multiclass else draws < 0.5
     return Examples(torch.tensor(x).to(data.y), torch.tensor(y).to(data.y), shape)

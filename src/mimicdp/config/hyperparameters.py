@@ -1,11 +1,14 @@
 """Everything that defines one training, apart from its data, budget and seed."""
 
+from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from mimicdp.config.base import Section
 from mimicdp.config.models import MODELS, Model, model_of
+
+MAX_WIDTH, MAX_WEIGHTS, MAX_EPOCHS = 1_000_000, 250_000_000, 1_000_000
 
 
 def _one_spelling(normalization: object) -> object:
@@ -18,8 +21,7 @@ def _one_spelling(normalization: object) -> object:
 Normalization = Annotated[
     Literal["none", "layer", "batch"] | PositiveInt, BeforeValidator(_one_spelling)
 ]
-
-
+Width = Annotated[int, Field(gt=0, le=MAX_WIDTH)]
 ModelName = Literal[*MODELS]  # type: ignore[valid-type]
 
 
@@ -28,10 +30,11 @@ class Hyperparameters(Section):
     clipping_bound: PositiveFloat = 1.0
     clipping: Literal["fixed", "adaptive"] = "fixed"
     clipping_quantile: float = Field(default=0.5, gt=0, lt=1)
-    accountant: Literal["rdp", "prv"] = "rdp"
+    accountant: Literal["rdp", "prv", "gaussian"] = "rdp"
 
     optimizer: Literal["adam", "sgd"] = "adam"
     learning_rate: PositiveFloat = 0.001
+    momentum: float = Field(default=0.0, ge=0, lt=1)
     weight_decay: float = Field(default=0.0, ge=0)
     epochs: PositiveInt = 1
     batch_size: PositiveInt | Literal["full"] = 512
@@ -41,8 +44,10 @@ class Hyperparameters(Section):
     model: ModelName = "mlp"
     engine: Literal["fused", "opacus"] = "fused"
     feature_limit: PositiveFloat | None = None
+    features: Literal["all", "pooled"] = "all"
+    input_norm: PositiveFloat | None = None
     depth: int = Field(default=2, ge=1, le=100)
-    width: PositiveInt | tuple[PositiveInt, ...] = 81
+    width: Width | tuple[Width, ...] = 81
     activation: Literal["relu", "tanh", "tempered_sigmoid"] = "relu"
     sigmoid_scale: float = 2.0
     sigmoid_temperature: float = 2.0
@@ -74,9 +79,35 @@ class Hyperparameters(Section):
             raise ValueError(f"the {self.model} has one hidden layer: set depth to 2")
         if self.dropout and "dropout" not in self.kind.settings:
             raise ValueError(f"the {self.model} has no dropout")
+        self.check_size(1, 1)
         return self
 
+    def check_size(self, inputs: int, outputs: int) -> None:
+        widths = self.hidden_widths
+        weights = sum(a * b for a, b in pairwise((inputs, *widths, outputs)))
+        if self.kind.inputs == "series":  # four gates, each of which also reads the state
+            weights += 4 * widths[0] ** 2
+        if weights > MAX_WEIGHTS:
+            raise ValueError(
+                f"width {self.width} at depth {self.depth} makes at least {weights:,} weights, and "
+                f"the limit is {MAX_WEIGHTS:,}; lower the width or the depth"
+            )
+
+    def check_length(self, *, budget_stops: bool) -> None:
+        """Any number of epochs will do where a time limit or the budget ends the training."""
+        if self.epochs > MAX_EPOCHS and not self.max_seconds and not budget_stops:
+            raise ValueError(
+                f"epochs is {self.epochs:,}, and the limit is {MAX_EPOCHS:,}; lower it, or set "
+                "max_seconds"
+            )
+
     def check_private(self) -> None:
+        self.check_length(budget_stops=self.noise_multiplier != "calibrated")
+        if self.accountant == "gaussian" and self.batch_size != "full":
+            raise ValueError(
+                "accountant: gaussian takes no credit for sampling, so it needs batch_size: full; "
+                "for smaller batches use accountant: prv"
+            )
         if self.normalization == "batch":
             raise ValueError(
                 "batch normalisation mixes the stays of a batch, so clipping cannot bound one "

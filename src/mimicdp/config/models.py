@@ -18,7 +18,9 @@ class Model:
     revision: str = ""  # added to the training revision in the ids of its studies
 
 
-ARCHITECTURE_SETTINGS = ("depth", "width", "activation", "normalization", "dropout", "engine")
+INPUT_SETTINGS = ("features", "input_norm")
+LAYER_SETTINGS = ("depth", "width", "activation", "normalization")
+ARCHITECTURE_SETTINGS = (*INPUT_SETTINGS, *LAYER_SETTINGS, "dropout", "engine")
 
 MODELS = {
     "lstm": Model(
@@ -34,7 +36,7 @@ MODELS = {
     "mlp": Model(
         "MLP",
         "mimicdp.training.models.mlp:build",
-        settings=("depth", "width", "activation", "normalization", "engine"),
+        settings=(*INPUT_SETTINGS, *LAYER_SETTINGS, "engine"),
     ),
 }
 

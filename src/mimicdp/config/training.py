@@ -8,7 +8,15 @@ from pydantic import AfterValidator, TypeAdapter, ValidationError
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.messages import describe, unknown
 from mimicdp.config.models import ARCHITECTURE_SETTINGS, model_of
-from mimicdp.config.space import WHOLE_NUMBERS, Choices, Dimension, Range, combine, extremes
+from mimicdp.config.space import (
+    WHOLE_NUMBERS,
+    Choices,
+    Dimension,
+    Range,
+    combine,
+    extremes,
+    is_whole,
+)
 
 PRIVACY_SETTINGS = ("noise_multiplier", "clipping_bound", "clipping", "accountant")
 SIGMOID_SETTINGS = ("sigmoid_scale", "sigmoid_temperature", "sigmoid_offset")
@@ -64,6 +72,9 @@ def resolve(chosen: dict[str, Any], *, private: bool) -> tuple[dict, dict[str, D
         raise ValueError("model cannot be searched; make it the factor")
     unused = settings_without_effect({**DEFAULTS, **chosen}, private=private)
     used = {name: value for name, value in sorted(chosen.items()) if name not in unused}
+    width = used.get("width")
+    if isinstance(width, tuple) and len(width) == 1 and used.get("depth", DEFAULTS["depth"]) == 2:
+        used["width"] = width[0]  # two spellings would be two studies
     space = {name: value for name, value in used.items() if isinstance(value, Range | Choices)}
     fixed = {n: value for n, value in used.items() if n not in space and value != DEFAULTS[n]}
     depth = int(max(_options(used.get("depth", DEFAULTS["depth"]))))
@@ -82,6 +93,8 @@ def settings_without_effect(settings: dict[str, Any], *, private: bool) -> set[s
     unused: set[str] = set() if private else set(PRIVACY_SETTINGS)
     if not private or "adaptive" not in _options(settings["clipping"]):
         unused.add("clipping_quantile")
+    if "sgd" not in _options(settings["optimizer"]):
+        unused.add("momentum")
     if settings["depth"] == 1:
         unused |= {"width", "activation", "normalization"}
     # A depth or a dropout that the model cannot have is refused, not ignored.
@@ -91,13 +104,21 @@ def settings_without_effect(settings: dict[str, Any], *, private: bool) -> set[s
     return unused
 
 
+def _largest(dimension: Dimension) -> Any:
+    return max(
+        extremes(dimension), key=lambda value: value if isinstance(value, int | float) else 0
+    )
+
+
 def _check_corners(fixed: dict[str, Any], space: dict[str, Dimension], *, private: bool) -> None:
     """Refuse now what would otherwise fail hours into a study."""
     lowest = {name: extremes(dimension)[0] for name, dimension in space.items()}
     changes = [{name: value} for name in space for value in extremes(space[name])[1:]]
     ranged_width = any(isinstance(space.get(name), Range) for name in ("width", "width_1"))
-    for change in [{}, *changes]:
+    largest = {name: _largest(each) for name, each in space.items() if is_whole(name)}
+    for change in [{}, *changes, largest]:
         corner = combine(fixed, lowest | change)
+        corner.check_length(budget_stops=private)
         if private:
             corner.check_private()
         if ranged_width and (corner.groups or 1) > 1:

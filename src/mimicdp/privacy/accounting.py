@@ -17,7 +17,8 @@ Mechanism = tuple[float, float, int]  # sample rate, noise multiplier, steps
 
 @cache
 def _opacus_rdp() -> ModuleType:
-    # Importing the opacus package takes seconds of every job; this file needs only scipy.
+    # Importing the opacus package loads torch, and would add seconds to every dry run and job
+    # (`make bench`, start_up). This file needs only scipy.
     package: Any = importlib.util.find_spec("opacus")
     path = Path(package.origin).parent / "accountants" / "analysis" / "rdp.py"
     spec: Any = importlib.util.spec_from_file_location("opacus_rdp", path)
@@ -78,7 +79,17 @@ def prv_epsilon(mechanism: Mechanism, delta: float) -> float:
     return min(float(composed.get_epsilon_for_delta(delta)), rdp_epsilon([mechanism], delta))
 
 
+def gaussian_epsilon(mechanism: Mechanism, delta: float) -> float:
+    """Steps on the full batch compose to exactly one Gaussian mechanism (Dong et al., 2022)."""
+    from dp_accounting import get_epsilon_gaussian
+
+    _, noise, steps = mechanism
+    return float(get_epsilon_gaussian(noise / math.sqrt(steps), delta))
+
+
 def epsilon_spent(mechanism: Mechanism, delta: float, accountant: str) -> float:
     if mechanism[2] == 0:
         return 0.0
+    if accountant == "gaussian":
+        return gaussian_epsilon(mechanism, delta)
     return prv_epsilon(mechanism, delta) if accountant == "prv" else rdp_epsilon([mechanism], delta)

@@ -83,7 +83,7 @@ def _last_true(holds: Callable[[int], bool], start: int, limit: int) -> int:
 
 
 def _allowed_steps(plan: Plan, epsilon: float) -> int:
-    if plan.accountant == "rdp" and plan.epsilon(plan.steps) <= epsilon:
+    if not _is_prv(plan) and plan.epsilon(plan.steps) <= epsilon:
         return plan.steps
     start = _allowed_steps(replace(plan, accountant="rdp"), epsilon) if _is_prv(plan) else 0
     return _last_true(lambda steps: plan.epsilon(steps) <= epsilon, start, plan.steps)
@@ -91,14 +91,27 @@ def _allowed_steps(plan: Plan, epsilon: float) -> int:
 
 def _calibrated_noise(plan: Plan, epsilon: float) -> float:
     """The least noise, to 0.2%, with which all the steps fit in epsilon."""
-    low, high = SMALLEST_NOISE, LARGEST_NOISE
-    if _is_prv(plan):
-        high = _calibrated_noise(replace(plan, accountant="rdp"), epsilon)
-        low = max(low, high * 0.7) if high < LARGEST_NOISE else low
+
+    def fits(noise: float) -> bool:
+        return replace(plan, noise_multiplier=noise).epsilon(plan.steps) <= epsilon
+
+    if not _is_prv(plan):
+        return _least_fitting(fits, SMALLEST_NOISE, LARGEST_NOISE)
+    # Little noise is costly for the PRV accountant, so it looks just below the RDP accountant's
+    # answer first. Near that one's least epsilon, about 0.1, the answer lies much further down.
+    noise = _calibrated_noise(replace(plan, accountant="rdp"), epsilon)
+    while True:
+        low = max(SMALLEST_NOISE, noise * 0.7) if noise < LARGEST_NOISE else SMALLEST_NOISE
+        noise = _least_fitting(fits, low, noise)
+        at_lower_end = low > SMALLEST_NOISE and noise / low <= NOISE_RESOLUTION
+        if not (at_lower_end and fits(noise / NOISE_RESOLUTION)):
+            return noise
+
+
+def _least_fitting(fits: Callable[[float], bool], low: float, high: float) -> float:
     while high / low > NOISE_RESOLUTION:
         middle = math.sqrt(low * high)
-        fits = replace(plan, noise_multiplier=middle).epsilon(plan.steps) <= epsilon
-        low, high = (low, middle) if fits else (middle, high)
+        low, high = (low, middle) if fits(middle) else (middle, high)
     return high
 
 

@@ -1,6 +1,7 @@
 """A data set as tensors that stay on the device."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,10 @@ import torch
 from torch import Tensor
 
 from mimicdp.config.models import model_of
-from mimicdp.data.dataset import SPLITS, Dataset, Scaling, numbers, texts
+from mimicdp.data.dataset import SPLITS, Dataset, Scaling
 from mimicdp.data.parquet import read_parquet
-from mimicdp.training.model import Shape
+from mimicdp.data.pooling import pools
+from mimicdp.training.model import InputLayer, Shape
 from mimicdp.training.sequences import Observations, Sequences
 
 
@@ -19,7 +21,7 @@ class Examples:
     x: Tensor | Sequences
     y: Tensor
     shape: Shape
-    _limited: dict[float | None, tuple[Tensor, Tensor]] = field(default_factory=dict, init=False)
+    _prepared: dict[tuple, tuple[Tensor, Tensor]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -27,15 +29,20 @@ class Examples:
     def inputs(self, rows: Tensor) -> Tensor:
         return self.x.padded(rows) if isinstance(self.x, Sequences) else self.x[rows]
 
-    def limited(self, limit: float | None) -> tuple[Tensor, Tensor]:
-        """The inputs within the limit, and their squared norms, computed once for all trials."""
+    @cached_property
+    def has_unknown_labels(self) -> bool:
+        return not self.y.is_meta and bool(self.y.isnan().any())
+
+    def prepared(self, layer: InputLayer) -> tuple[Tensor, Tensor]:
+        """The inputs after that layer, and their squared norms, computed once for all trials."""
         if isinstance(self.x, Sequences):
             raise TypeError("hourly series have no fixed-size inputs")
-        if limit not in self._limited:
-            x = self.x.clamp(-limit, limit) if limit else self.x
-            self._limited.clear()
-            self._limited[limit] = x, torch.cat([part.square().sum(1) for part in x.split(4096)])
-        return self._limited[limit]
+        key = layer.limit, layer.pooled, layer.scale
+        if key not in self._prepared:
+            self._prepared.clear()
+            x = torch.cat([*map(layer, self.x.split(4096))]) if layer.pooled else layer(self.x)
+            self._prepared[key] = x, torch.cat([part.square().sum(1) for part in x.split(4096)])
+        return self._prepared[key]
 
 
 @dataclass(frozen=True)
@@ -56,8 +63,9 @@ def series_splits(dataset: Dataset, path: Path, device: torch.device) -> Splits:
     table = read_parquet(path)
     variables = [name for name in table.column_names if name not in ("stay", "hour")]
     position = {stay: row for row, stay in enumerate(dataset.stays)}
-    owner = np.array([position[stay] for stay in texts(table, "stay")])
-    observations = Observations(owner, table["hour"].to_numpy(), numbers(table, variables))
+    owner = np.array([position[stay] for stay in table["stay"].to_pylist()])
+    values = table.select(variables).to_pandas().to_numpy(np.float32)
+    observations = Observations(owner, table["hour"].to_numpy(), values)
     parts = [observations.of(dataset.rows(split)) for split in SPLITS]
     scaling = Scaling.fit(parts[0].values)
     # Here nothing is imputed, so the deviation is that of the observed values alone.
@@ -72,11 +80,13 @@ def series_splits(dataset: Dataset, path: Path, device: torch.device) -> Splits:
 def _splits(
     dataset: Dataset, inputs: list, columns: list[str], scaling: Scaling, device: torch.device
 ) -> Splits:
+    groups = tuple(pools(columns).values())
     shape = Shape(
         inputs=len(columns) * (2 if isinstance(inputs[0], Sequences) else 1),
         outputs=dataset.labels.shape[1],
         multiclass=dataset.multiclass,
         image=dataset.info.image_shape,
+        pools=groups if 0 < len(groups) < len(columns) else None,
     )
     train, val, test = (
         Examples(x, torch.from_numpy(dataset.y(split)).to(device), shape)

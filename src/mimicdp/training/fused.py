@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.training.examples import Examples
 from mimicdp.training.fused_layers import Activation, BatchNorm, GroupNorm, Linear, Parameter
+from mimicdp.training.model import InputLayer
 from mimicdp.training.sampling import Batch
 
 # Large samples pass in slices of this many values per layer: in cache on a CPU, and bounded.
@@ -24,7 +25,11 @@ class FusedEngine:
         self, models: Sequence[nn.Module], data: Examples, settings: Hyperparameters, divisor: float
     ) -> None:
         self.settings, self.divisor, self.models = settings, divisor, models
-        self.x, x_squares = data.limited(settings.feature_limit)
+        first = next(models[0].children())
+        if type(first) is not InputLayer:
+            raise TypeError("the fused engine needs a model that begins with an InputLayer")
+        self.x, x_squares = data.prepared(first)
+        self.has_unknown_labels = data.has_unknown_labels
         # Side by side, a stay's labels and its input's squared norm take one gather.
         self.targets, self.target_sizes = (
             torch.column_stack([data.y, x_squares]),
@@ -45,16 +50,14 @@ class FusedEngine:
         self.trainable = [layer for layer in self.layers if not isinstance(layer, Activation)]
         self.mixes_stays = any(isinstance(layer, BatchNorm) for layer in self.layers)
         values = SLICE_VALUES["cpu" if self.x.is_cpu else "other"]
-        widest = max((data.shape.inputs, *settings.hidden_widths))
+        widest = max((first.outputs, *settings.hidden_widths))
         self.slice = max(values // (widest * len(models)), 64)
-        self.gathered = self.x.new_empty(0, data.shape.inputs)
+        self.gathered = self.x.new_empty(0, first.outputs)
 
     def _layers(self, model: nn.Module) -> Iterator[Any]:
         sizes = [parameter.numel() for parameter in model.parameters()]
         pairs = zip(self.weights.split(sizes, 1), self.total.split(sizes, 1), strict=True)
-        limit, *modules = model.children()
-        if type(limit) not in (nn.Hardtanh, nn.Identity):  # the inputs were limited beforehand
-            raise TypeError("the fused engine needs a model that begins with `input_limit`")
+        _, *modules = model.children()
         for module in modules:
             views = [
                 Parameter(*(part.unflatten(1, (len(parameter), -1)) for part in next(pairs)))
@@ -108,6 +111,8 @@ class FusedEngine:
         for layer in self.layers:
             a = layer.forward(a, mask)
         d = (a.softmax(1) if self.multiclass else a.sigmoid_()).sub_(y).mul_(self.label_share)
+        if self.has_unknown_labels:
+            d.masked_fill_(y.isnan(), 0)
         for layer in self.layers[:0:-1]:
             d = layer.backward(d)
         self.layers[0].d = d
@@ -128,9 +133,14 @@ class FusedEngine:
     def _update(self) -> None:
         rate, decay = self.settings.learning_rate, self.settings.weight_decay
         if self.settings.optimizer == "sgd":
-            self.weights.mul_(1 - rate * decay).add_(self.total, alpha=-rate / self.divisor)
+            velocity = self.total.add_(self.weights, alpha=decay * self.divisor)
+            if self.settings.momentum:
+                moment = self.first_moment
+                velocity = torch.add(velocity, moment, alpha=self.settings.momentum, out=moment)
+            self.weights.add_(velocity, alpha=-rate / self.divisor)
             return
-        # This is the kernel of torch.optim.Adam, whose Python side takes seconds to import. Adam
+        # This is the kernel of torch.optim.Adam, whose Python side takes seconds to import. It is
+        # private, so pyproject.toml bounds torch's version and the tests compare the two. Adam
         # ignores the gradient's scale, so scaling eps and the decay stands in for the division.
         torch._fused_adam_(
             [self.weights],

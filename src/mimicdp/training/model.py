@@ -1,5 +1,7 @@
 """The one model builder. Both engines and all predictions use these modules' weights."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 
@@ -7,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -17,25 +20,61 @@ class Shape:
     outputs: int
     multiclass: bool = False
     image: tuple[int, ...] | None = None
+    # The columns of each pooled feature; None if the data has no windows to pool.
+    pools: Sequence[Sequence[int]] | None = None
+
+
+class InputLayer(nn.Module):
+    """Limits, pools and scales each row by itself. It has no weights.
+
+    It is part of the model, so that a stored model takes the same columns whatever its settings.
+    """
+
+    members: Tensor
+    sizes: Tensor
+
+    def __init__(self, settings: Hyperparameters, shape: Shape) -> None:
+        super().__init__()
+        pools = shape.pools if settings.features == "pooled" and shape.pools else ()
+        self.limit, self.pooled = settings.feature_limit, bool(pools)
+        self.outputs = len(pools) or shape.inputs
+        self.scale = settings.input_norm / math.sqrt(self.outputs) if settings.input_norm else 1
+        # Short pools are filled up with the position of an added column of zeros.
+        longest = max(map(len, pools), default=0)
+        members = [[*pool, *[shape.inputs] * (longest - len(pool))] for pool in pools]
+        for name, values in (("members", members), ("sizes", [len(pool) for pool in pools])):
+            self.register_buffer(name, torch.tensor(values, dtype=torch.int64), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.limit:
+            x = x.clamp(-self.limit, self.limit)
+        if self.pooled:
+            members, sizes = self.members.to(x.device), self.sizes.to(x.device)
+            x = nn.functional.pad(x, (0, 1))[:, members].sum(2) / sizes
+        return x if self.scale == 1 else x * self.scale
 
 
 def build_model(settings: Hyperparameters, shape: Shape, *, seed: int, private: bool) -> nn.Module:
+    try:
+        settings.check_size(shape.inputs, shape.outputs)
+    except ValueError as error:
+        raise InputError(f"With {shape.inputs:,} inputs, {error}.") from None
     build = resolve_name(settings.kind.build)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return build(settings, shape, private=private)
 
 
-def input_limit(settings: Hyperparameters) -> nn.Module:
-    limit = settings.feature_limit
-    return nn.Hardtanh(-limit, limit) if limit else nn.Identity()
-
-
 def losses(logits: Tensor, labels: Tensor, *, multiclass: bool) -> Tensor:
-    """One loss per row. Labels are averaged: a sum would rescale every clipping bound."""
+    """One loss per row. Labels are averaged: a sum would rescale every clipping bound.
+
+    An unknown label (NaN) adds nothing, and the row's other labels weigh what they always do.
+    """
+    known, labels = ~labels.isnan(), labels.nan_to_num()
     if multiclass:
         return -(labels * logits.log_softmax(1)).sum(1)
-    return nn.functional.binary_cross_entropy_with_logits(logits, labels, reduction="none").mean(1)
+    each = nn.functional.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+    return (each * known).mean(1)
 
 
 def probabilities(logits: Tensor, *, multiclass: bool) -> Tensor:

@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -32,7 +33,8 @@ class OpacusEngine:
         nn.utils.vector_to_parameters(self.weights[0], self.parameters)
         self.total = torch.zeros_like(self.weights)
         self.mixes_stays = settings.normalization == "batch"
-        optimizer = torch.optim.Adam if settings.optimizer == "adam" else torch.optim.SGD
+        sgd = partial(torch.optim.SGD, momentum=settings.momentum)
+        optimizer: Any = torch.optim.Adam if settings.optimizer == "adam" else sgd
         self.optimizer = optimizer(
             self.parameters, lr=settings.learning_rate, weight_decay=settings.weight_decay
         )

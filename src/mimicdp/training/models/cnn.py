@@ -3,7 +3,7 @@
 from torch import nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.training.model import Shape, input_limit
+from mimicdp.training.model import InputLayer, Shape
 
 
 def build(settings: Hyperparameters, shape: Shape, *, private: bool) -> nn.Module:
@@ -11,7 +11,7 @@ def build(settings: Hyperparameters, shape: Shape, *, private: bool) -> nn.Modul
         raise ValueError("the cnn needs images")
     width = settings.hidden_widths[0]
     return nn.Sequential(
-        input_limit(settings),
+        InputLayer(settings, shape),
         nn.Unflatten(1, shape.image),
         nn.Conv2d(shape.image[0], 16, kernel_size=4, stride=2, padding=1),
         nn.GroupNorm(4, 16),

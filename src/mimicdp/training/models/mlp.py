@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.training.model import Shape, input_limit
+from mimicdp.training.model import InputLayer, Shape
 
 
 class TemperedSigmoid(nn.Module):
@@ -21,7 +21,8 @@ class TemperedSigmoid(nn.Module):
 
 
 def build(settings: Hyperparameters, shape: Shape, *, private: bool) -> nn.Module:
-    widths = (shape.inputs, *settings.hidden_widths)
+    first = InputLayer(settings, shape)
+    widths = (first.outputs, *settings.hidden_widths)
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
         layers.append(nn.Linear(inputs, outputs))
@@ -30,7 +31,7 @@ def build(settings: Hyperparameters, shape: Shape, *, private: bool) -> nn.Modul
         elif settings.normalization == "batch":
             layers.append(nn.BatchNorm1d(outputs))
         layers.append(_activation(settings))
-    return nn.Sequential(input_limit(settings), *layers, nn.Linear(widths[-1], shape.outputs))
+    return nn.Sequential(first, *layers, nn.Linear(widths[-1], shape.outputs))
 
 
 def _activation(settings: Hyperparameters) -> nn.Module:

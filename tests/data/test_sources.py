@@ -68,6 +68,8 @@ def test_physionet_reaches_the_known_auc(reference, built):
     assert died.groupby("split").sum().to_dict() == {"train": 554, "val": 568, "test": 585}
     assert (result.name, result.features) == ("PhysioNet 2012", 37 * 42 + 7)
     assert "(no known parameter),2403" in (result.folder / "dropped_values.csv").read_text()
+    groups = result.read("stays").set_index("stay").filter(like="group|")
+    assert list(groups.loc["132539"]) == ["female", "45-64", "surgical"]
     steps = SimpleImputer(keep_empty_features=True), StandardScaler(), LogisticRegression(C=0.001)
     model = make_pipeline(*steps).fit(table.loc["train"], died["train"])
     auc = roc_auc_score(died["test"], model.decision_function(table.loc["test"]))

@@ -31,6 +31,8 @@ class Source:
     # Fetched likewise when resources_dir is unset.
     resources: dict[str, str] = field(default_factory=dict)
     has_mortality: bool = True
+    # Whether a row is in the test split follows from its own patient's id or file, and no other's.
+    declares_test: bool = True
 
 
 _BENCHMARK_RESOURCES = {
@@ -134,6 +136,7 @@ SOURCES = {
         ("diabetic_data",),
         data_dir="folder",
         has_mortality=False,
+        declares_test=False,
         without_data_dir=(
             "source: diabetes130 needs data_dir, the folder with diabetic_data.csv. Download and "
             "unzip it from https://doi.org/10.24432/C5230J"
@@ -149,6 +152,7 @@ SOURCES = {
         data_dir="file",
         without_data_dir="source: table needs data_dir, the path of your CSV or Parquet file.",
         has_mortality=False,
+        declares_test=False,
     ),
     "mnist": Source(
         "mimicdp.data.sources.images:extract",

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 import pandas as pd
 
+from mimicdp.data import groups
 from mimicdp.data.extract import Funnel
 from mimicdp.data.mimic.resources import Resources
 
@@ -25,7 +26,7 @@ def select_cohort(frames: dict[str, pd.DataFrame], funnel: Funnel) -> pd.DataFra
     stays = funnel.keep(
         stays, "one stay in the admission", ~stays.duplicated("hadm_id", keep=False)
     )
-    stays = funnel.keep(stays, f"aged {ADULT_YEARS} or over", _is_adult(stays))
+    stays = funnel.keep(stays, f"aged {ADULT_YEARS} or over", _age(stays) >= ADULT_YEARS)
     stays = stays.sort_values(["subject_id", "intime", "outtime", "icustay_id"], ignore_index=True)
     episode = (stays.groupby("subject_id").cumcount() + 1).astype(str)
     stays["stay"] = stays["subject_id"].astype(str) + "_episode" + episode + "_timeseries.csv"
@@ -42,6 +43,15 @@ def died_in_hospital(stays: pd.DataFrame) -> pd.Series:
     return stays["dod"].between(*admission) | stays["deathtime"].between(*admission)
 
 
+def subgroups(stays: pd.DataFrame) -> dict[str, np.ndarray]:
+    return groups.known(
+        sex=groups.sex(stays["gender"]),
+        age=groups.age_bands(_age(stays)),
+        ethnicity=groups.ethnicity(stays["ethnicity"]),
+        care_unit=groups.named(stays["first_careunit"]),
+    )
+
+
 def _seconds(later: pd.Series, earlier: pd.Series) -> np.ndarray:
     # In microseconds, as the 300 years of a shifted birth date overflow nanoseconds.
     span = later.to_numpy("datetime64[us]") - earlier.to_numpy("datetime64[us]")
@@ -54,9 +64,9 @@ def _stayed_in_place(stays: pd.DataFrame) -> pd.Series:
     return same_unit & same_ward & stays["first_careunit"].notna()
 
 
-def _is_adult(stays: pd.DataFrame) -> np.ndarray:
+def _age(stays: pd.DataFrame) -> pd.Series:
     years = _seconds(stays["intime"], stays["dob"]) / (365 * 86_400)
-    return (years >= ADULT_YEARS) | (years < 0)
+    return pd.Series(np.where(years < 0, 90, years), stays.index)
 
 
 def _with_admission_and_patient(

@@ -76,6 +76,7 @@ def extract_folder(folder: Path, resources_dir: Path, task: Task, workspace: Wor
         dropped,
         summary.series(kept),
         synthetic=synthetic,
+        groups=cohort.subgroups(stays),
     )
 
 

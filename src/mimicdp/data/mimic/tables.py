@@ -31,6 +31,8 @@ _SMALL_TABLES = {
     "DIAGNOSES_ICD": {"subject_id": _ID, "hadm_id": _ID, "icd9_code": _TEXT},
     "D_ICD_DIAGNOSES": {"icd9_code": _TEXT},
 }
+# Columns for subgroups alone, which an export may have left out.
+_OPTIONAL = {"PATIENTS": ["gender"], "ADMISSIONS": ["ethnicity"]}
 _UNIQUE = {"PATIENTS": "subject_id", "ADMISSIONS": "hadm_id", "ICUSTAYS": "icustay_id"}
 _EVENT_COLUMNS = ["subject_id", "hadm_id", "charttime", "itemid", "value", "valueuom"]
 # Smallest first, so that a fault shared by all three shows before the long scan.
@@ -63,8 +65,10 @@ def read_small_tables(db: Connection, tables: dict[str, Table]) -> dict[str, pd.
 
 def _read_small(db: Connection, name: str, table: Table) -> pd.DataFrame:
     expressions = {column: sql.format(column) for column, sql in _SMALL_TABLES[name].items()}
+    absent = table.missing(optional := _OPTIONAL.get(name, []))
+    expressions |= {column: _TEXT.format(column) for column in optional if column not in absent}
     found = read_typed(db, table, expressions)
-    frame = found.to_pandas()
+    frame = found.to_pandas().assign(**dict.fromkeys(absent))
     if name in _UNIQUE:
         cells.refuse_repeats(table, _UNIQUE[name], frame[_UNIQUE[name]].to_numpy())
     if name == "ICUSTAYS":

@@ -1,17 +1,23 @@
 """Diabetes 130-US Hospitals: 101,766 encounters, labelled with 25 common diagnoses."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from mimicdp.config.data import DataSettings
+from mimicdp.data import groups
 from mimicdp.data.extract import Extract, Funnel, Workspace, split_by_patient, stay_table
 from mimicdp.data.locations import data_location, find_table
 from mimicdp.data.reading import cells
-from mimicdp.data.reading.layout import open_table
+from mimicdp.data.reading.layout import Table, open_table
 from mimicdp.data.reading.query import read_text
 from mimicdp.errors import InputError
 
+logger = logging.getLogger(__name__)
+
+ENCOUNTERS = 101_766
 # The most frequent three-digit ICD-9 codes of the published file, most frequent first.
 LABELS = {
     "250": "Diabetes mellitus",
@@ -40,52 +46,117 @@ LABELS = {
     "493": "Asthma",
     "715": "Osteoarthrosis",
 }
+IDS = ("encounter_id", "patient_nbr")
 DIAGNOSES = ("diag_1", "diag_2", "diag_3")
-COUNTS = """time_in_hospital num_lab_procedures num_procedures num_medications number_outpatient
-number_emergency number_inpatient number_diagnoses"""
-# `readmitted` is left out, as it is known only after the encounter.
-CATEGORIES = """race gender age weight admission_type_id discharge_disposition_id
-admission_source_id payer_code medical_specialty max_glu_serum a1cresult metformin repaglinide
-nateglinide chlorpropamide glimepiride acetohexamide glipizide glyburide tolbutamide pioglitazone
-rosiglitazone acarbose miglitol troglitazone tolazamide examide citoglipton insulin
-glyburide-metformin glipizide-metformin glimepiride-pioglitazone metformin-rosiglitazone
-metformin-pioglitazone change diabetesmed"""
-FEWEST_ROWS = 100  # a rarer category gets no column
+COUNTS = (
+    "time_in_hospital", "num_lab_procedures", "num_procedures", "num_medications",
+    "number_outpatient", "number_emergency", "number_inpatient", "number_diagnoses",
+)  # fmt: skip
+_DOSES = "down no steady up"
+# The categories with at least 100 rows in the published file. As they are fixed here, a patient's
+# features do not depend on who else is in the file. `readmitted` is known only after the encounter.
+CATEGORIES = {
+    "race": "africanamerican asian caucasian hispanic other",
+    "gender": "female male",
+    "age": " ".join(f"[{low}-{low + 10})" for low in range(0, 100, 10)),
+    "weight": "[100-125) [125-150) [50-75) [75-100)",
+    "admission_type_id": "1 2 3 5 6 8",
+    "discharge_disposition_id": "1 11 13 14 18 2 22 23 25 28 3 4 5 6 7 8",
+    "admission_source_id": "1 17 2 20 3 4 5 6 7 9",
+    "payer_code": "bc ch cm cp dm hm mc md og po sp un wc",
+    "medical_specialty": """cardiology emergency/trauma endocrinology family/generalpractice
+        gastroenterology hematology/oncology internalmedicine nephrology neurology
+        obstetricsandgynecology oncology orthopedics orthopedics-reconstructive otolaryngology
+        pediatrics pediatrics-endocrinology physicalmedicineandrehabilitation podiatry psychiatry
+        psychology pulmonology radiologist surgery-cardiovascular/thoracic surgery-general
+        surgery-neuro surgery-thoracic surgery-vascular urology""",
+    "max_glu_serum": ">200 >300 none norm",
+    "a1cresult": ">7 >8 none norm",
+    "metformin": _DOSES,
+    "repaglinide": "no steady up",
+    "nateglinide": "no steady",
+    "chlorpropamide": "no",
+    "glimepiride": _DOSES,
+    "acetohexamide": "no",
+    "glipizide": _DOSES,
+    "glyburide": _DOSES,
+    "tolbutamide": "no",
+    "pioglitazone": _DOSES,
+    "rosiglitazone": "no steady up",
+    "acarbose": "no steady",
+    **dict.fromkeys(["miglitol", "troglitazone", "tolazamide", "examide", "citoglipton"], "no"),
+    "insulin": _DOSES,
+    "glyburide-metformin": "no steady",
+    "glipizide-metformin": "no",
+    "glimepiride-pioglitazone": "no",
+    "metformin-rosiglitazone": "no",
+    "metformin-pioglitazone": "no",
+    "change": "ch no",
+    "diabetesmed": "no yes",
+}
+# The file gives ages in decades.
+AGE_LIMITS = (50, 70, 80)
 
 
 def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     folder = data_location(settings)
-    path = find_table(folder, "diabetic_data")
-    if path is None:
+    if not (path := find_table(folder, "diabetic_data")):
         raise InputError(f"{folder} has no diabetic_data.csv. Unzip the archive into it.")
-    counts, categories = COUNTS.split(), CATEGORIES.split()
-    columns = ["encounter_id", "patient_nbr", *DIAGNOSES, *counts, *categories]
-    table = open_table(path, columns)
+    table = open_table(path, columns := [*IDS, *DIAGNOSES, *COUNTS, *CATEGORIES])
     text = read_text(table, columns)
-    stay, patient = (cells.read_names(table, text, name) for name in columns[:2])
-    cells.refuse_repeats(table, "encounter_id", stay)
-    numbers = pd.DataFrame(cells.read_numbers(table, text, counts), columns=counts)
-    features = pd.concat([numbers, *(_indicators(text, name) for name in categories)], axis=1)
+    stay, patient = _ids(table, text)
+    categories = _categories(text)
+    features = _features(table, text, categories)
     funnel = Funnel(path)
-    funnel.record("encounters", text.num_rows)
+    funnel.record("encounters", len(stay))
+    if len(stay) != ENCOUNTERS:
+        logger.warning("The published file has %d encounters, and this %d.", ENCOUNTERS, len(stay))
     return Extract(
-        "Diabetes-130",
+        "Diabetes-130" if len(stay) == ENCOUNTERS else "Diabetes-130 (partial or altered)",
         stay_table(stay, split_by_patient(patient), patient=patient),
         features.to_numpy(np.float32),
         list(features.columns),
         _labels(text),
         [f"{name} ({code})" for code, name in LABELS.items()],
         funnel,
+        groups=_subgroups(categories),
     )
 
 
-def _indicators(text: pa.Table, name: str) -> pd.DataFrame:
-    values = cells.read_categories(text[name]).to_pandas()
-    columns = pd.get_dummies(values.mask(values == "?"), prefix=name, prefix_sep="=")
-    return columns.loc[:, columns.sum() >= FEWEST_ROWS]
+def _ids(table: Table, text: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    stay, patient = (cells.read_names(table, text, name) for name in IDS)
+    cells.refuse_repeats(table, "encounter_id", stay)
+    return stay, patient
+
+
+def _categories(text: pa.Table) -> pd.DataFrame:
+    found = pd.DataFrame(
+        {name: cells.read_categories(text[name]).to_pandas() for name in CATEGORIES}
+    )
+    # "None" says that a test was not made. A copy saved by pandas has an empty cell there.
+    return found.mask(found == "?").fillna({"max_glu_serum": "none", "a1cresult": "none"})
+
+
+def _features(table: Table, text: pa.Table, categories: pd.DataFrame) -> pd.DataFrame:
+    counts = cells.read_numbers(table, text, COUNTS)
+    indicators = {
+        f"{name}={value}": categories[name] == value
+        for name, values in CATEGORIES.items()
+        for value in values.split()
+    }
+    return pd.DataFrame(dict(zip(COUNTS, counts.T, strict=True)) | indicators)
 
 
 def _labels(text: pa.Table) -> np.ndarray:
     codes = [cells.trimmed(text[name]).to_pandas().str.split(r"[.,]").str[0] for name in DIAGNOSES]
     diagnoses = pd.concat(codes, axis=1)
     return np.column_stack([diagnoses.eq(code).any(axis=1) for code in LABELS]).astype(np.int8)
+
+
+def _subgroups(categories: pd.DataFrame) -> dict[str, np.ndarray]:
+    decade = categories["age"].astype("string").str.extract(r"(\d+)")[0].astype(float)
+    return groups.known(
+        sex=groups.sex(categories["gender"]),
+        age=groups.age_bands(decade, AGE_LIMITS),
+        ethnicity=groups.ethnicity(categories["race"]),
+    )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.config.data import DataSettings
+from mimicdp.data import groups
 from mimicdp.data.extract import Extract, Funnel, Workspace, stay_table
 from mimicdp.data.locations import data_location, find_file
 from mimicdp.data.mimic.published import MORTALITY_LABEL
@@ -24,7 +25,8 @@ SETS = {"a": "train", "b": "val", "c": "test"}
 STAYS_PER_SET = 4000
 PERIOD_HOURS = 48
 UNKNOWN = -1
-ICU_TYPES = (1, 2, 3, 4)
+ICU_TYPES = {1: "coronary care", 2: "cardiac surgery recovery", 3: "medical", 4: "surgical"}
+SEXES = {0: "female", 1: "male"}
 DESCRIPTORS = ("Age", "Gender", "Height", "ICUType")
 VARIABLES = (
     "ALP", "ALT", "AST", "Albumin", "BUN", "Bilirubin", "Cholesterol", "Creatinine", "DiasABP",
@@ -49,18 +51,24 @@ def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     timed = events[events["variable"] >= 0].sort_values(["stay", "hours", "value"])
     summary.add(*(timed[column].to_numpy() for column in ("stay", "variable", "hours", "value")))
     descriptors = _descriptors(events, len(stays))
+    admission = _admission_features(descriptors)
     if not (complete := all(len(outcomes) == STAYS_PER_SET for outcomes, _ in sets)):
         logger.warning("The published sets have %d stays each, and these do not.", STAYS_PER_SET)
     return Extract(
         "PhysioNet 2012" if complete else "PhysioNet 2012 (subset)",
         stay_table(stays["stay"], stays["split"], period_length=PERIOD_HOURS),
-        np.hstack([summary.features, descriptors.to_numpy(np.float32)]),
-        [*summary.names, *(f"{name}|admission|value" for name in descriptors)],
+        np.hstack([summary.features, admission.to_numpy(np.float32)]),
+        [*summary.names, *(f"{name}|admission|value" for name in admission)],
         stays[["died"]].to_numpy(),
         [MORTALITY_LABEL],
         funnel,
         dropped,
         summary.series(),
+        groups=groups.known(
+            sex=groups.named(descriptors["Gender"], SEXES),
+            age=groups.age_bands(descriptors["Age"]),
+            care_unit=groups.named(descriptors["ICUType"], ICU_TYPES),
+        ),
     )
 
 
@@ -127,6 +135,9 @@ def _descriptors(events: pd.DataFrame, stays: int) -> pd.DataFrame:
         .max()
         .unstack()
     )
-    table = table.reindex(index=range(stays), columns=DESCRIPTORS)
-    unit = table.pop("ICUType")
-    return table.assign(**{f"ICUType={kind}": unit == kind for kind in ICU_TYPES})
+    return table.reindex(index=range(stays), columns=DESCRIPTORS)
+
+
+def _admission_features(descriptors: pd.DataFrame) -> pd.DataFrame:
+    units = {f"ICUType={kind}": descriptors["ICUType"] == kind for kind in ICU_TYPES}
+    return descriptors.drop(columns="ICUType").assign(**units)

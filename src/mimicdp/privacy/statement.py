@@ -10,6 +10,7 @@ UNITS = {
 ACCOUNTANTS = {
     "rdp": "Rényi DP of the Poisson-subsampled Gaussian mechanism (Opacus)",
     "prv": "numerical composition of privacy random variables (dp-accounting)",
+    "gaussian": "exact composition of Gaussian mechanisms on the full batch (dp-accounting)",
 }
 NOT_COVERED = (
     "Tuning. Each epsilon is that of one training; tuning_cost.csv composes those of a study.",

@@ -1,0 +1,13 @@
+"""The keys of `mimicdp release`."""
+
+from pydantic import Field
+
+from mimicdp.config.base import Section
+from mimicdp.config.data import Names
+
+
+class ReleaseSettings(Section):
+    # Column -> its categories. Those of the other categorical columns are selected privately.
+    categories: dict[str, Names] = {}
+    # The share of patients held out for the test score, where the data declares no test split.
+    test_share: float = Field(default=0.15, ge=0, le=0.5)

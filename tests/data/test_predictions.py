@@ -25,6 +25,14 @@ def test_mortality_format(tmp_path):
     np.testing.assert_array_equal(found, SCORES[:, :1])
 
 
+def test_a_label_that_is_unknown_here_is_not_compared(tmp_path):
+    FILE.assign(label_2=[None, 1, 0]).to_csv(tmp_path / "p.csv", index=False)
+    with pytest.raises(InputError, match="data row 1, disagrees"):
+        read_predictions(tmp_path / "p.csv", STAYS, LABELS)
+    labels = np.array([[0, np.nan], [1, np.nan], [0, 0]])
+    np.testing.assert_array_equal(read_predictions(tmp_path / "p.csv", STAYS, labels), SCORES)
+
+
 @pytest.mark.parametrize(
     ("table", "cause"),
     [

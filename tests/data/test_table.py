@@ -75,8 +75,9 @@ def test_order_case_and_parquet(frame, load, built, tmp_path):
 
 
 def test_categories_that_look_alike_are_one(frame, load):
-    frame["ward"] = ["Caf\u00e9", "cafe\u0301 ", "1", "1.0"] * 20
-    assert list(load(frame).read("features").filter(like="ward=").sum()) == [40, 40]
+    frame["ward"] = ["Caf\u00e9", "cafe\u0301 ", "1.0", " 1.0"] * 20
+    counts = load(frame).read("features").filter(like="ward=").sum()
+    assert counts.to_dict() == {"ward=1": 40, "ward=caf\u00e9": 40}
 
 
 def test_split_column(frame, load):
@@ -104,7 +105,6 @@ def test_an_ambiguous_mark_needs_the_option(frame, load, decimal, value):
         ("länge", "secret", "not a number"),
         ("länge", "01/02/2024", "not a number"),
         ("died", "2", "0 or 1"),
-        ("died", "", "0 or 1"),
         ("visit", "100.0", "duplicate"),
         ("person", "", "empty"),
         ("person", "1.23457E+15", "rounded"),

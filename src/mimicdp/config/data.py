@@ -1,20 +1,30 @@
 """The keys that say which data to use and where it is."""
 
 import codecs
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from mimicdp.config.base import Section
+from mimicdp.config.base import Section, as_list
 from mimicdp.config.sources import SOURCES
 
 SourceName = Literal[*SOURCES]  # type: ignore[valid-type]
 Task = Literal["phenotyping", "mortality"]
 
 
-def _as_names(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+def _refuse_unquoted(value: object) -> object:
+    if isinstance(value, str):
+        return value
+    raise ValueError(
+        f"YAML reads this as {value!r}, and not as text. Quote it as it stands in the file, "
+        'as in "428", "042" or "no"'
+    )
+
+
+def _number_as_text(value: object) -> object:
+    return str(value) if type(value) in (int, float) else value
 
 
 def _not_blank(value: object) -> object:
@@ -32,7 +42,20 @@ def _known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
+def _form(value: object) -> str:
+    return "by_column" if isinstance(value, Mapping) else "list"
+
+
+Text = Annotated[str, BeforeValidator(_refuse_unquoted)]
+Names = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
+Cells = Annotated[
+    tuple[Annotated[Text, BeforeValidator(_number_as_text)], ...], BeforeValidator(as_list)
+]
+# The same cell values for every column, or a list for each column that is named.
+CellsByColumn = Annotated[
+    Annotated[Cells, Tag("list")] | Annotated[dict[Text, Cells], Tag("by_column")],
+    Discriminator(_form),
+]
 UserPath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(Path.expanduser)]
 
 
@@ -49,11 +72,13 @@ class TableSettings(Section):
     """The roles of the columns in a user's own table. Every other column is a feature."""
 
     labels: Names = ()
-    id: str | None = None
-    patient: str | None = None
-    split: str | None = None
+    id: Text | None = None
+    patient: Text | None = None
+    split: Text | None = None
     categorical: Names = ()
     ignore: Names = ()
+    missing: CellsByColumn | None = None  # unset: NA, NaN, NULL and the like
+    positive: CellsByColumn | None = None
     decimal: Literal[".", ","] | None = None
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
 

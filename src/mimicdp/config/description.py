@@ -6,7 +6,16 @@ from typing import Literal
 from pydantic import ValidationError
 
 from mimicdp.config.base import Section
+from mimicdp.config.data import TableSettings, Task
 from mimicdp.files import read_json, unreadable
+
+
+class Reading(Section):
+    """The form in which the data came, and so the form in which a model takes new rows."""
+
+    source: str = "table"
+    task: Task = "phenotyping"
+    table: TableSettings = TableSettings()
 
 
 class Description(Section):
@@ -21,6 +30,7 @@ class Description(Section):
     rows: dict[str, int] = {}  # by split
     train_patients: int = 0
     warnings: tuple[str, ...] = ()
+    reading: Reading = Reading()
 
     def training_rows(self, privacy_unit: str) -> int:
         return self.train_patients if privacy_unit == "patient" else self.rows.get("train", 0)

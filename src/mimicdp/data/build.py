@@ -4,12 +4,16 @@ import logging
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
+import numpy as np
+
 from mimicdp.config.data import DataSettings
+from mimicdp.config.description import Reading
 from mimicdp.config.sources import SOURCES
-from mimicdp.data.extract import SPLITS, Extract, Workspace
+from mimicdp.data.extract import SPLITS, Extract, Workspace, has_both_classes
 from mimicdp.data.locations import check_source
 from mimicdp.data.store import store
 from mimicdp.errors import InputError
@@ -24,8 +28,10 @@ def build(settings: DataSettings, out: Path, *, threads: int, memory_mb: int) ->
     with _recorded_warnings() as warnings, tempfile.TemporaryDirectory(dir=out) as scratch:
         found = extract(settings, Workspace(Path(scratch), threads, memory_mb))
     check_splits(found)
+    found = replace(found, groups=_chosen_groups(found, settings))
     name = settings.dataset_name or found.name
-    store(found, out, name=name, warnings=warnings)
+    reading = Reading(source=settings.source, task=settings.task, table=found.table)
+    store(found, out, name=name, warnings=warnings, reading=reading)
     logger.info("%s: %d rows, %d features", name, *found.features.shape)
 
 
@@ -39,15 +45,25 @@ def check_splits(found: Extract) -> None:
     subject = f"the data from {found.funnel.origin}" if not found.synthetic else found.name
     labels = {split: found.labels[(found.stays["split"] == split).to_numpy()] for split in SPLITS}
     fix = "Use more patients, or check the files or the column that assign the splits."
-    for split in SPLITS:
-        if not len(labels[split]):
-            raise InputError(f"The {split} split of {subject} is empty. {fix}")
-    for split in ("val", "test"):
-        if (labels[split] == labels[split][0]).all():
-            raise InputError(
-                f"No label has both classes in the {split} split of {subject}, so it has no AUC. "
-                + fix
-            )
+    if empty := [split for split in SPLITS if not len(labels[split])]:
+        raise InputError(f"The {' and the '.join(empty)} split of {subject} is empty. {fix}")
+    order = ("val", "test", "train")
+    if uniform := [split for split in order if not has_both_classes(labels[split]).any()]:
+        raise InputError(
+            f"No label has both classes in the {' or the '.join(uniform)} split of {subject}, so "
+            f"a model cannot be trained and scored. {fix}"
+        )
+
+
+def _chosen_groups(found: Extract, settings: DataSettings) -> dict[str, np.ndarray]:
+    if settings.subgroups is None or settings.source == "table":
+        return found.groups
+    if unknown := [name for name in settings.subgroups if name not in found.groups]:
+        raise InputError(
+            f"subgroups: source {settings.source} has no {unknown[0]!r}. "
+            f"It has {', '.join(found.groups) or 'none'}."
+        )
+    return {name: found.groups[name] for name in settings.subgroups}
 
 
 @contextmanager

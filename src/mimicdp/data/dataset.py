@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -87,20 +86,6 @@ class Dataset:
         return replace(self, split=split)
 
 
-def numbers(table: Any, names: list[str]) -> np.ndarray:
-    matrix = np.empty((len(table), len(names)), np.float32, order="F")
-    for index, name in enumerate(names):
-        # to_numpy would import pandas, which is a sixth of a job's start-up.
-        batches = table.select([name]).to_batches()
-        parts = [batch.to_tensor(null_to_nan=True).to_numpy() for batch in batches]
-        matrix[:, index] = np.concatenate(parts)[:, 0]
-    return matrix
-
-
-def texts(table: Any, name: str) -> np.ndarray:
-    return np.array(table[name].to_pylist(), dtype=object)
-
-
 def load_dataset(folder: Path) -> Dataset:
     info = read_description(folder)
     table, stays = read_parquet(folder / "features.parquet"), read_parquet(folder / "stays.parquet")
@@ -109,14 +94,16 @@ def load_dataset(folder: Path) -> Dataset:
     return Dataset(
         info=info,
         features=features,
-        stays=texts(table, "stay"),
-        patients=texts(stays, "patient"),
-        hours=np.array(stays["period_length"].to_pylist()),
-        split=texts(table, "split"),
-        raw=numbers(table, features),
-        labels=np.ascontiguousarray(numbers(table, labels)),
+        stays=table["stay"].to_numpy(),
+        patients=stays["patient"].to_numpy(),
+        hours=stays["period_length"].to_numpy(),
+        split=table["split"].to_numpy(),
+        raw=np.array(
+            [column.to_numpy() for column in table.select(features).columns], np.float32
+        ).T,
+        labels=np.column_stack([table[name].to_numpy() for name in labels]).astype(np.float32),
         groups={
-            name.removeprefix(GROUP_PREFIX): texts(stays, name)
+            name.removeprefix(GROUP_PREFIX): stays[name].to_numpy()
             for name in stays.column_names
             if name.startswith(GROUP_PREFIX)
         },

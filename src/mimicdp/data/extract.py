@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from mimicdp.config.data import TableSettings
 from mimicdp.errors import InputError
 
 SPLITS = ("train", "val", "test")
@@ -75,6 +76,11 @@ class Extract:
     synthetic: bool = False
     # Text columns by which results are broken down, a row per stay. They are not in the data's id.
     groups: dict[str, np.ndarray] = field(default_factory=dict)
+    table: TableSettings = field(default_factory=TableSettings)  # how a table's cells were read
+
+
+def has_both_classes(labels: np.ndarray) -> np.ndarray:
+    return (labels == 0).any(axis=0) & (labels == 1).any(axis=0)
 
 
 def stay_table(

@@ -14,7 +14,10 @@ VERSION_KEY = b"mimicdp_format_version"
 def write_parquet(path: Path, table: pa.Table) -> None:
     metadata = {**(table.schema.metadata or {}), VERSION_KEY: str(FORMAT_VERSION)}
     with atomic(path, private=True) as scratch, scratch.open("wb") as sink:
-        pq.write_table(table.replace_schema_metadata(metadata), sink)
+        # Dictionaries and statistics of measured values would take most of the time.
+        text = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+        stamped = table.replace_schema_metadata(metadata)
+        pq.write_table(stamped, sink, use_dictionary=text, write_statistics=False)
 
 
 def read_parquet(path: Path) -> pa.Table:

@@ -24,10 +24,10 @@ def read_predictions(path: Path | str, stays: Sequence[str], labels: np.ndarray)
     scores = cells.read_numbers(table, text, score_columns)
     for name, column in zip(score_columns, scores.T, strict=True):
         cells.refuse_rows(table, name, np.isnan(column), "is empty or NaN, and must be finite")
-    disagree = cells.read_flags(table, text, label_columns) != labels[position]
     why = "disagrees with this data's label. Check the task and the order of the labels"
-    for name, column in zip(label_columns, disagree.T, strict=True):
-        cells.refuse_rows(table, name, column, why)
+    for name, ours in zip(label_columns, labels[position].T, strict=True):
+        theirs, _ = cells.parse_flags(text[name])
+        cells.refuse_rows(table, name, ~np.isnan(ours) & (theirs != ours), why)
     return scores[np.argsort(position)]
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from mimicdp import files
-from mimicdp.config.description import Description
+from mimicdp.config.description import Description, Reading
 from mimicdp.data.dataset import GROUP_PREFIX
 from mimicdp.data.extract import SPLITS, Extract, Series
 from mimicdp.data.parquet import write_parquet
@@ -18,7 +18,14 @@ from mimicdp.data.parquet import write_parquet
 Columns = Mapping[str, pa.Array]
 
 
-def store(extract: Extract, out: Path, *, name: str, warnings: Sequence[str]) -> None:
+def store(
+    extract: Extract,
+    out: Path,
+    *,
+    name: str,
+    warnings: Sequence[str],
+    reading: Reading | None = None,
+) -> None:
     order = np.argsort(extract.stays["stay"].to_numpy(str), kind="stable")
     stays = extract.stays.iloc[order]
     text = {key: pa.array(stays[key].tolist(), pa.string()) for key in ("stay", "split", "patient")}
@@ -27,7 +34,7 @@ def store(extract: Extract, out: Path, *, name: str, warnings: Sequence[str]) ->
         "split": text["split"],
         **_float_columns(extract.feature_names, extract.features, order),
         **{
-            f"label|{label}": pa.array(extract.labels[order, index].astype(np.int8))
+            f"label|{label}": _label_column(extract.labels[order, index])
             for index, label in enumerate(extract.label_names)
         },
     }
@@ -55,15 +62,20 @@ def store(extract: Extract, out: Path, *, name: str, warnings: Sequence[str]) ->
         rows={split: int((stays["split"] == split).sum()) for split in SPLITS},
         train_patients=int(stays.loc[stays["split"] == "train", "patient"].nunique()),
         warnings=tuple(warnings),
+        reading=reading or Reading(),
     )
     files.write_json(out / "dataset.json", description.model_dump(mode="json"), private=True)
+
+
+def _label_column(values: np.ndarray) -> pa.Array:
+    return pa.array(values.astype(np.float32), from_pandas=True).cast(pa.int8())
 
 
 def _float_columns(names: Sequence[str], values: np.ndarray, order: np.ndarray) -> Columns:
     """One zero and one NaN, so that equal values have equal bits."""
     columns, values = {}, np.asfortranarray(values)
     for index, name in enumerate(names):
-        column = values[order, index].astype("<f4") + np.float32(0)
+        column = values[:, index].take(order).astype("<f4") + np.float32(0)
         column[np.isnan(column)] = np.nan
         columns[name] = pa.array(column)
     return columns
@@ -91,7 +103,8 @@ def _digest(*tables: Columns) -> str:
                 encoded = column.dictionary_encode()
                 digest.update(json.dumps(encoded.dictionary.to_pylist()).encode())
                 column = encoded.indices
-            digest.update(column.to_numpy().tobytes())
+            known = column.fill_null(-1) if column.null_count else column
+            digest.update(known.to_numpy().tobytes())
     return digest.hexdigest()[:16]
 
 

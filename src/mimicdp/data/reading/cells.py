@@ -2,21 +2,32 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mimicdp.data.reading.layout import Table
-from mimicdp.data.reading.query import MISSING
 from mimicdp.errors import InputError
 
+# What pandas read as missing when the benchmark was written. "None" is an eye-opening value.
+MISSING = (
+    "", "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN",
+    "<NA>", "N/A", "NA", "NULL", "NaN", "n/a", "nan", "null",
+)  # fmt: skip
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _ANY_NUMBER = re.compile(rf"\s*{NUMBER}\s*", re.ASCII)
-_BLANK = pa.array(sorted({token.lower() for token in MISSING} | {"none", "\\n"}))
+_BLANK = sorted({*MISSING, *(token.lower() for token in MISSING), "none", "\\n"})
 _TRUTH = {"false": "0", "no": "0", "true": "1", "yes": "1"}
+# Alone, these are truth values. Among numbers, "t" may be a trace and "n" not done.
+_TRUTH_LETTERS = ({"f": "0", "t": "1"}, {"n": "0", "y": "1"})
+_LIKE_A_NUMBER = r"^\W?\d[\d\W]*(?i:e\W?\d+)?$|^\W{1,2}\d+$"
+INFINITE = "is infinite, or too large for 32 bits. Leave the cell empty, or correct it"
+ROUNDED_ID = r"^\d[.,]\d+[eE]\+\d+$"
 _SPACE_GROUPED = "^[+-]?\\d{1,3}(?:[ '\u2019\u00a0\u202f]\\d{3})+(?:[.,]\\d+)?$"
 
 
@@ -44,39 +55,34 @@ def read_names(table: Table, cells: pa.Table, name: str) -> np.ndarray:
     text = trimmed(cells[name])
     blank = pc.or_kleene(pc.is_null(text), pc.is_in(text, pa.array(MISSING)))
     refuse_rows(table, name, blank, "is empty. Fill it in, or remove the row")
-    rounded = pc.match_substring_regex(text, r"^\d[.,]\d+[eE]\+\d+$")
+    rounded = pc.match_substring_regex(text, ROUNDED_ID)
     refuse_rows(table, name, rounded, "is an id rounded to the form 1.2E+15. Export ids as text")
-    return _without_zero_fraction(text).to_numpy()
+    return without_zero_fraction(text).to_numpy()
 
 
 def read_categories(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text in lower case, and null where missing. "None" is a category like any other."""
     text = trimmed(pc.utf8_normalize(column, "NFKC"))
     text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, pc.utf8_lower(text))
-    return _without_zero_fraction(text)
+    return without_zero_fraction(text)
 
 
 def read_numbers(
-    table: Table,
-    cells: pa.Table,
-    names: Sequence[str],
-    *,
-    decimal: str | None = None,
-    fix_text: str = "Correct the cell",
-    fix_mark: str = "Write numbers with a decimal point and no thousands separator",
+    table: Table, cells: pa.Table, names: Sequence[str], *, decimal: str | None = None
 ) -> np.ndarray:
     """Rows x names as float64, NaN where blank. The columns share one decimal mark."""
-    mark = decimal or _decimal_mark(table, (cells[name] for name in names), fix_mark)
+    mark = decimal or find_marks({name: cells[name] for name in names}, table.delimiter).decimal
+    if mark is None:
+        raise InputError(
+            f"{table.path}: its numbers are ambiguous, as in 1,234 or 1.234, where the mark may "
+            "be a decimal mark or a thousands separator. Write numbers with a decimal point and "
+            "no thousands separator."
+        )
     numbers = np.empty((cells.num_rows, len(names)))
     for index, name in enumerate(names):
-        text = _plain_spelling(cells[name], mark)
-        infinite = pc.match_substring_regex(text, "^[+-]?(inf|infinity|∞)$")
-        refuse_rows(table, name, infinite, "is infinite. Leave the cell empty, or correct it")
-        is_text = pc.invert(pc.match_substring_regex(text, f"^{NUMBER}$"))
-        refuse_rows(table, name, is_text, f"is not a number. {fix_text}")
-        numbers[:, index] = pc.cast(text, pa.float64()).to_numpy()
-        too_large = np.abs(numbers[:, index]) > FLOAT32_MAX
-        refuse_rows(table, name, too_large, "is infinite as a 32-bit number. Correct it")
+        numbers[:, index], unread = parse_numbers(cells[name], mark)
+        refuse_rows(table, name, unread, "is not a number. Correct the cell")
+        refuse_rows(table, name, np.abs(numbers[:, index]) > FLOAT32_MAX, INFINITE)
     return numbers
 
 
@@ -84,11 +90,75 @@ def read_flags(table: Table, cells: pa.Table, names: Sequence[str]) -> np.ndarra
     """Rows x names as 0 or 1."""
     flags = np.empty((cells.num_rows, len(names)), np.int8)
     for index, name in enumerate(names):
-        text = pc.replace_substring_regex(_plain_spelling(cells[name], "."), r"[.,]0+$", "")
-        wrong = pc.invert(pc.is_in(text, pa.array(["0", "1"])))
-        refuse_rows(table, name, wrong, "must be 0 or 1 (or true/false, yes/no), and not empty")
-        flags[:, index] = pc.equal(text, "1").to_numpy()
+        values, _ = parse_flags(cells[name])
+        why = "must be 0 or 1 (or true/false, yes/no), and not empty"
+        refuse_rows(table, name, np.isnan(values), why)
+        flags[:, index] = values
     return flags
+
+
+def parse_flags(
+    column: pa.ChunkedArray, missing: Sequence[str] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """0, 1 or NaN; and which cells are neither a truth value nor missing."""
+    if is_text(column):
+        column = pc.replace_substring_regex(column, r"^\s*([01]),0+\s*$", r"\1")
+    missing = [mark for mark in missing if mark_value(mark) not in (0, 1)]
+    values, wrong = parse_numbers(column, ".", missing)
+    wrong = wrong | ~(np.isnan(values) | (values == 0) | (values == 1))
+    return np.where(wrong, np.nan, values), wrong
+
+
+def parse_numbers(
+    column: pa.ChunkedArray, mark: str, missing: Sequence[str] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """The values, with NaN where missing or not a number; and which cells are not a number."""
+    values, wrong = _plain_numbers(column, mark, missing), np.zeros(len(column), bool)
+    if values is None:
+        encoded = column.fill_null("").combine_chunks().dictionary_encode()
+        text = _respelt(encoded.dictionary, mark, missing)
+        unread = pc.invert(pc.match_substring_regex(text, f"^({NUMBER}|[+-]?inf(inity)?)$"))
+        numbers = pc.if_else(unread, None, text).cast(pa.float64())
+        values = numbers.take(encoded.indices).to_numpy(zero_copy_only=False)
+        wrong = unread.fill_null(False).take(encoded.indices).to_numpy(zero_copy_only=False)
+    if sentinels := [value for value in map(mark_value, missing) if not math.isnan(value)]:
+        # A file may store -99.9 in 32 bits.
+        sentinels += [float(np.float32(each)) for each in sentinels if abs(each) < FLOAT32_MAX]
+        values = np.where(np.isin(values, sentinels), np.nan, values)
+    return values, wrong
+
+
+def mark_value(mark: str) -> float:
+    """The number that a missing mark spells, so that -999 also finds -999.0; or NaN."""
+    try:
+        return float(mark.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_string(column.type)
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What the numbers of a table say of their decimal mark."""
+
+    decimal: str | None  # None if they leave it open, or contradict each other
+    columns: dict[str, list[str]]  # by mark, those in which it stands
+    doubtful: list[str]  # those in which it could as well group thousands, as in 371,050
+
+
+def find_marks(columns: Mapping[str, pa.ChunkedArray], delimiter: str | None) -> Marks:
+    text = {name: column for name, column in columns.items() if is_text(column)}
+    commas, usual = dict(_proofs(text, ",")), delimiter in (",", None)
+    if usual and not commas:
+        return Marks(".", {}, [])
+    points = dict(_proofs(text, "."))
+    mark, proofs = (",", commas) if commas else (".", points)
+    settled = not (commas and points) and (not proofs or any(proofs.values()))
+    doubtful = [name for name, proven in proofs.items() if not proven]
+    return Marks(mark if settled else None, {",": [*commas], ".": [*points]}, doubtful)
 
 
 def refuse_rows(table: Table, name: str, wrong: pa.ChunkedArray | np.ndarray, why: str) -> None:
@@ -105,7 +175,7 @@ def refuse_repeats(table: Table, name: str, values: np.ndarray) -> None:
     refuse_rows(table, name, repeated, "is a duplicate of an earlier id. Each may have one row")
 
 
-def _without_zero_fraction(text: pa.ChunkedArray) -> pa.ChunkedArray:
+def without_zero_fraction(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(text, r"^(\d+)[.,]0{1,2}$", r"\1")
 
 
@@ -113,37 +183,52 @@ def _grouped(mark: str) -> str:
     return rf"[+-]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+"
 
 
-def _decimal_mark(table: Table, columns: Iterable[pa.ChunkedArray], fix: str) -> str:
-    seen, proven = set(), set()
-    for column in columns:
-        for mark in ".,":
-            marked = pc.utf8_trim_whitespace(column.filter(pc.match_substring(column, mark)))
-            if mark in proven or not len(marked):
-                continue
-            marked = marked.filter(
-                pc.match_substring_regex(marked, r"^\W?\d[\d\W]*(?i:e\W?\d+)?$|^\W{1,2}\d+$")
-            )
-            if len(marked):
-                seen.add(mark)
-                if not pc.all(pc.match_substring_regex(marked, f"^{_grouped(mark)}$")).as_py():
-                    proven.add(mark)
-    if seen <= {"."} and (seen == proven or table.delimiter in (",", None)):
-        return "."
-    if seen == proven == {","}:
-        return ","
-    raise InputError(
-        f"{table.path}: its numbers are ambiguous, as in 1,234 or 1.234, where the mark may be "
-        f"a decimal mark or a thousands separator. {fix}."
-    )
+def _may_hold(column: pa.ChunkedArray, mark: str) -> bool:
+    """A search of the raw bytes, which is a hundred times as fast as one cell by cell."""
+    buffers = (chunk.buffers()[2] for chunk in column.chunks)
+    return any(mark.encode() in each.to_pybytes() for each in buffers if each is not None)
 
 
-def _plain_spelling(column: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
-    """Cells respelt with a decimal point and no grouping, and null where blank."""
-    text = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(column)), "−", "-")
-    text = pc.if_else(pc.is_in(text, _BLANK), None, text)
-    if mark == "." and not pc.any(pc.match_substring_regex(text, r"[^\d.+-]")).as_py():
-        return text
-    truth = pc.take(pa.array(_TRUTH.values()), pc.index_in(text, pa.array(_TRUTH.keys())))
+def _proofs(columns: Mapping[str, pa.ChunkedArray], mark: str) -> Iterator[tuple[str, bool]]:
+    """Each column whose numbers have the mark, and whether it cannot be grouping thousands."""
+    for name, column in columns.items():
+        if not _may_hold(column, mark):
+            continue
+        for part in (column[:64], column):
+            marked = pc.utf8_trim_whitespace(part.filter(pc.match_substring(part, mark)))
+            marked = marked.filter(pc.match_substring_regex(marked, _LIKE_A_NUMBER))
+            grouped = pc.match_substring_regex(marked, f"^{_grouped(mark)}$")
+            if proven := not pc.all(grouped, min_count=0).as_py():
+                break
+        if len(marked):
+            yield name, proven
+
+
+def _plain_numbers(column: pa.ChunkedArray, mark: str, missing: Sequence[str]) -> np.ndarray | None:
+    """The fast way, for a column in which no cell needs more than its decimal mark changed."""
+    if not is_text(column):
+        return column.cast(pa.float64(), safe=False).to_numpy()
+    if mark == ",":
+        if _may_hold(column, "."):
+            return None
+        column = pc.replace_substring(column, ",", ".")
+    for clean in (False, True):
+        if clean:
+            column = pc.ascii_trim_whitespace(column) if _may_hold(column, " ") else column
+            column = pc.if_else(pc.is_in(column, pa.array([*_BLANK, *missing])), None, column)
+        with suppress(pa.ArrowInvalid):
+            column[:64].cast(pa.float64())  # a failure is found sooner in the first cells
+            return column.cast(pa.float64()).to_numpy()
+    return None
+
+
+def _respelt(cells: pa.Array, mark: str, missing: Sequence[str]) -> pa.Array:
+    """Cells with a decimal point and no grouping, and null where missing."""
+    text = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), "−", "-")
+    blank = pa.array([*_BLANK, *(each.strip().lower() for each in missing)])
+    text = pc.if_else(pc.is_in(text, blank), None, pc.replace_substring(text, "∞", "inf"))
+    words = _truth_words(text)
+    truth = pc.take(pa.array(words.values()), pc.index_in(text, pa.array(words.keys())))
     other = "," if mark == "." else "."
     pattern = rf"^{_grouped(other)}(?:{re.escape(mark)}\d*)?$|{_SPACE_GROUPED}"
     ungrouped = pc.replace_substring_regex(text, rf"[^\d{mark}+-]", "")
@@ -151,3 +236,10 @@ def _plain_spelling(column: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     # A mark of the other kind that does not group thousands must not pass as a decimal point.
     text = pc.replace_substring(pc.replace_substring(text, other, "?"), mark, ".")
     return pc.coalesce(truth, text)
+
+
+def _truth_words(text: pa.Array) -> dict[str, str]:
+    for letters in _TRUTH_LETTERS:
+        if pc.all(pc.is_in(text.drop_null(), pa.array([*letters, *_TRUTH]))).as_py():
+            return _TRUTH | letters
+    return _TRUTH

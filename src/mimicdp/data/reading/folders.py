@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from mimicdp.data.locations import find_file
 from mimicdp.data.reading.layout import key
-from mimicdp.data.reading.text import explained, open_text, read_bytes, refuse_web_page
+from mimicdp.data.reading.text import explained, open_bytes, read_bytes, refuse_web_page
 from mimicdp.errors import InputError
 
 
@@ -97,8 +97,7 @@ def _unpack(path: Path, folder: Path) -> Path:
 
 
 def _members(path: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
-    with open_text(path) as (text, _):
-        packed = text.buffer
+    with open_bytes(path) as (packed, _):
         refuse_web_page(path, packed.read(200).decode("utf-8-sig", "replace"))
         packed.seek(0)
         with tarfile.open(fileobj=packed, mode="r|") as archive:

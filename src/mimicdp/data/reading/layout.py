@@ -3,6 +3,7 @@
 import csv
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -18,6 +19,7 @@ MAX_LINE_LENGTH = 1_000_000
 MAX_COLUMNS = 10_000
 MAX_TITLE_LINES = 50
 DELIMITERS = ",;\t|"
+_WORD = re.compile(r"^[^\W\d][^;\t|]*$")
 
 
 def key(name: str) -> str:
@@ -38,7 +40,8 @@ class Table:
     encoding: str | None = None
 
     def missing(self, names: Sequence[str]) -> list[str]:
-        return [name for name in names if key(name) not in self.columns]
+        present = set(self.columns)
+        return [name for name in names if key(name) not in present]
 
     def require(self, names: Sequence[str]) -> None:
         if missing := self.missing(names):
@@ -46,8 +49,9 @@ class Table:
                 f"{self.path} has no column named {', '.join(map(repr, missing))}. Check that it "
                 f"is the right file, with a header in its first {MAX_TITLE_LINES} lines."
             )
+        counts = Counter(self.columns)
         for name in names:
-            if self.columns.count(key(name)) > 1:
+            if counts[key(name)] > 1:
                 raise InputError(f"{self.path} has two columns named {name!r}. Remove one.")
 
 
@@ -59,14 +63,7 @@ def open_table(path: Path, required: Sequence[str], *, encoding: str | None = No
 
 def inspect_table(path: Path, expected: Sequence[str], *, encoding: str | None = None) -> Table:
     """Take as the header the first of the opening lines that has most of the expected names."""
-    if _is_parquet(path):
-        table = _parquet_table(path)
-    else:
-        # A title such as "died" must lose to the header that holds the same word.
-        table = max(
-            _candidates(path, encoding),
-            key=lambda found: (-len(found.missing(expected)), sum(map(bool, found.columns)) > 1),
-        )
+    table = _parquet_table(path) if is_parquet(path) else _text_table(path, expected, encoding)
     if len(table.columns) > MAX_COLUMNS:
         raise InputError(
             f"{path} has {len(table.columns):,} columns, and the limit is {MAX_COLUMNS:,}."
@@ -94,7 +91,7 @@ def refuse_long_line(path: Path, line: str) -> None:
         )
 
 
-def _is_parquet(path: Path) -> bool:
+def is_parquet(path: Path) -> bool:
     with explained(path), path.open("rb") as stored:
         return stored.read(4) == b"PAR1"
 
@@ -105,6 +102,19 @@ def _parquet_table(path: Path) -> Table:
             return Table(path, tuple(map(key, pq.read_schema(stored).names)))
     except (pa.ArrowException, OSError):
         raise InputError(f"{path} is a truncated or damaged Parquet file. Copy it again.") from None
+
+
+def _text_table(path: Path, expected: Sequence[str], encoding: str | None) -> Table:
+    wanted, ranked = set(map(key, expected)), []
+    for table in _candidates(path, encoding):
+        names = set(table.columns) - {""}
+        # A title such as "died" must lose to the header that holds the same word.
+        rank = (len(wanted & names), len(names) > 1)
+        if wanted and rank == (len(wanted), True):
+            return table
+        words = 0 if rank[0] else sum(bool(_WORD.search(name)) for name in names)
+        ranked.append(((*rank, words), table))
+    return max(ranked, key=lambda each: each[0])[1]
 
 
 def _opening_lines(path: Path, encoding: str | None) -> list[str]:

@@ -7,9 +7,11 @@ import tarfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO, cast
 
+import charset_normalizer
 from isal import igzip, isal_zlib
 
 from mimicdp.errors import InputError
@@ -25,16 +27,8 @@ _FOREIGN_FORMATS = {
 _UNPACKING_ERRORS: tuple[Any, ...] = (
     EOFError, zlib.error, isal_zlib.error, gzip.BadGzipFile, tarfile.TarError
 )  # fmt: skip
-_WINDOWS_FALLBACK = "mimicdp_cp1252"
-
-
-def _decode_as_windows(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are not UTF-8 occur only in names and free text, so no number depends on this."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "backslashreplace"), error.end
-
-
-codecs.register_error(_WINDOWS_FALLBACK, _decode_as_windows)
+ENCODINGS = ["ascii", "utf_8", "cp1252", "latin_1", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+SAMPLE_BYTES = 1 << 18
 
 
 @contextmanager
@@ -63,32 +57,40 @@ def refuse_web_page(name: object, start: str) -> None:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None = None) -> Iterator[tuple[TextIO, BinaryIO]]:
-    """Yield the text, with plain line ends, and the stored file, whose position shows progress."""
+def open_bytes(path: Path) -> Iterator[tuple[BinaryIO, BinaryIO]]:
+    """Yield the unpacked content, and the stored file, whose position shows progress."""
     with explained(path), path.open("rb") as stored:
         # Browsers unpack a download and keep its name, so the content decides.
         unpacked = igzip.IGzipFile(fileobj=stored) if stored.peek(2)[:2] == GZIP_MAGIC else stored
-        start = unpacked.read(64)
+        start = unpacked.read(8)
         unpacked.seek(0)
         for magic, kind in _FOREIGN_FORMATS.items():
             if start.startswith(magic):
                 raise InputError(f"{path} is {kind}. Unpack it, or save it as CSV.")
-        detected = _unicode_encoding(start)
-        errors = "strict" if detected or encoding else _WINDOWS_FALLBACK
-        yield io.TextIOWrapper(unpacked, detected or encoding or "utf-8-sig", errors), stored
+        yield cast(BinaryIO, unpacked), stored
 
 
-def _unicode_encoding(start: bytes) -> str | None:
-    if start.startswith(codecs.BOM_UTF8):
-        return "utf-8-sig"
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if abs(even - odd) > len(start) / 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
+def encoding_of(content: bytes) -> str:
+    """The encoding must fit all of the content. Only the start is judged as prose: rows of
+    numbers look like noise in every encoding."""
+    matches = charset_normalizer.from_bytes(
+        content, steps=1, chunk_size=64, threshold=inf, cp_isolation=ENCODINGS
+    )
+    return matches[0].encoding
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None = None) -> Iterator[tuple[TextIO, BinaryIO]]:
+    """Yield the text, with plain line ends, and the stored file.
+
+    Without an encoding, the start of the file decides, and later bytes that do not fit are
+    replaced. That suits the large tables of which only numbers and ASCII codes are used.
+    """
+    with open_bytes(path) as (unpacked, stored):
+        name = codecs.lookup(encoding or encoding_of(unpacked.read(SAMPLE_BYTES))).name
+        unpacked.seek(0)
+        name = "utf-8-sig" if name == "utf-8" else name
+        yield io.TextIOWrapper(unpacked, name, "strict" if encoding else "replace"), stored
 
 
 def read_bytes(path: Path, description: str | None = None) -> bytes:

@@ -1,0 +1,157 @@
+"""The lines of a text table -> rows of one width. Each line is a row, is counted, or is refused."""
+
+import csv
+import io
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import NamedTuple, TextIO
+
+from mimicdp.data.reading.cells import NUMBER
+from mimicdp.data.reading.layout import MAX_LINE_LENGTH, Table, key, refuse_long_line
+
+ROWS_THAT_SET_THE_WIDTH = 200
+_NUMBER = re.compile(NUMBER)
+_FIX_QUOTE = 'Remove the stray quote, or put the whole cell in quotes and write each " in it as ""'
+
+
+class Row(NamedTuple):
+    line: int
+    text: str  # with standard quoting, and a line end
+    fields: int
+
+
+class Lines:
+    """Iterating gives the well-formed rows, and fills in the account of all other lines."""
+
+    def __init__(self, table: Table, text: TextIO) -> None:
+        assert table.delimiter
+        self.table, self.delimiter = table, table.delimiter
+        self.total, self.ends_cleanly = 0, True
+        self.skipped = Counter({"title and header lines": table.lines_before_rows})
+        self.faults: defaultdict[str, list[int]] = defaultdict(list)  # cause -> lines
+        self._named = max((n for n, name in enumerate(table.columns, 1) if name), default=0)
+        mark = re.escape(self.delimiter)
+        self._quoted_cell = re.compile(rf'"(?<![^{mark}]")[^"]*(?:""[^"]*)*"(?![^{mark}\n])')
+        self._blank = re.compile(rf'[\s\x1a{mark}]*(?:""[\s{mark}]+)*')
+        self._lines = islice(self._read(text), table.lines_before_rows, None)
+        rows = self._rows()
+        first = list(islice(rows, ROWS_THAT_SET_THE_WIDTH))
+        self._all = chain(first, rows)
+        self.width, self.has_row_names = self._layout(first)
+
+    def __iter__(self) -> Iterator[Row]:
+        # Fields that the header does not name must stay empty.
+        spare = self.width - len(self.table.columns) - self.has_row_names
+        for row in self._all:
+            if row.fields == self.width and (spare <= 0 or self._ends_empty(row, spare)):
+                yield row
+            else:
+                self.faults[self._width_fault(row)].append(row.line)
+
+    def _read(self, text: TextIO) -> Iterator[str]:
+        while line := text.readline(MAX_LINE_LENGTH + 1):
+            refuse_long_line(self.table.path, line)
+            self.total += 1
+            if not line.endswith("\n"):
+                self.ends_cleanly, line = not line.strip(" \t\x1a"), line + "\n"
+            yield line
+
+    def _rows(self) -> Iterator[Row]:
+        for line in self._lines:
+            if self._blank.fullmatch(line):
+                self.skipped["blank lines"] += 1
+            elif (row := self._row(line)) and self._is_header(row):
+                self.skipped["repeated headers"] += 1
+            elif row:
+                yield row
+
+    def _row(self, line: str) -> Row | None:
+        if '"' not in line:
+            return Row(self.total, line, line.count(self.delimiter) + 1)
+        for text in (line, line.replace('\\"', '""')):
+            if '"' not in (bare := self._quoted_cell.sub("", text)):
+                return Row(self.total, text, bare.count(self.delimiter) + 1)
+        return self._irregular_row(line)
+
+    def _irregular_row(self, line: str) -> Row | None:
+        """A row with a quote inside a cell, or with a cell that runs over several lines."""
+        start, lines = self.total, [line]
+
+        def following() -> Iterator[str]:
+            yield line
+            for more in self._lines:
+                lines.append(more)
+                yield more
+            raise EOFError
+
+        try:
+            fields = self._fields(following())
+        except (EOFError, csv.Error):
+            cause = "a quote opens a cell and never closes. The file may be truncated"
+            self.faults[f"{cause}. {_FIX_QUOTE}"].append(start)
+            return None
+        if any(self._look_alike(line, later) for later in lines[1:]):
+            cause = "a quote opens on one line and closes on a later one, with whole rows between"
+            self.faults[f"{cause}. {_FIX_QUOTE}"] += [start, self.total]
+            return None
+        self.skipped["further lines of quoted cells"] += len(lines) - 1
+        text = io.StringIO()
+        csv.writer(text, delimiter=self.delimiter, lineterminator="\n").writerow(fields)
+        return Row(start, text.getvalue(), len(fields))
+
+    def _look_alike(self, first: str, later: str) -> bool:
+        """Whether a line inside quotes is a row of its own, and not the next line of a note."""
+        if min(first.count(self.delimiter), later.count(self.delimiter)) < self._named - 1:
+            return False
+        pairs = zip(first.split(self.delimiter), later.split(self.delimiter), strict=False)
+        beneath_numbers = [cell for above, cell in pairs if _is_number(above)]
+        return 2 * sum(map(_is_number, beneath_numbers)) >= len(beneath_numbers)
+
+    def _fields(self, lines: Iterator[str] | list[str]) -> list[str]:
+        return next(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True))
+
+    def _is_header(self, row: Row) -> bool:
+        start = row.text[: row.text.find(self.delimiter)].strip('\ufeff"')
+        if key(start) != self.table.columns[0]:
+            return False
+        return tuple(map(key, self._fields([row.text.lstrip("\ufeff")]))) == self.table.columns
+
+    def _layout(self, rows: list[Row]) -> tuple[int, bool]:
+        """The number of fields in a row, and whether the first is a name that R gave the row."""
+        header = len(self.table.columns)
+        counts = Counter([header, *(row.fields for row in rows)])
+        width = max(counts, key=counts.__getitem__)
+        rows = [row for row in rows if row.fields == width]
+        if width <= header:
+            return width if width >= self._named else header, False
+        if sum(self._ends_empty(row, width - header) for row in rows) > 0.95 * len(rows):
+            return width, False
+        names = [row.text.partition(self.delimiter)[0] for row in rows]
+        from_r = names[0] == "1" or all(name.startswith('"') for name in names)
+        if width == header + 1 and from_r and len(set(names)) == len(names):
+            return width, True
+        return header, False
+
+    def _ends_empty(self, row: Row, count: int) -> bool:
+        last = row.text.rsplit(self.delimiter, count)[1:]
+        return all(cell.strip() in ("", '""') for cell in last)
+
+    def _width_fault(self, row: Row) -> str:
+        if '\\"' in row.text:
+            return 'a quote is escaped with a backslash in a cell of several lines. Write \\" as ""'
+        if row.fields < self.width:
+            return (
+                f"the row has fewer fields than the {self.width} expected. If the file is "
+                "truncated, export it again; if this is a footer or a comment, delete it"
+            )
+        return (
+            f"the row has more fields than the header's {len(self.table.columns)}, which would "
+            f"shift its values. Put cells that hold {self.delimiter!r} in quotes, and give every "
+            "column a name"
+        )
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip().strip('"').replace(",", ".")))

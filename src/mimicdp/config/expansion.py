@@ -1,8 +1,9 @@
 """Settings -> the points of every experiment, each with its study, and the analyses."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -19,6 +20,7 @@ from mimicdp.config.training import DEFAULTS, resolve
 from mimicdp.errors import InputError
 
 MAX_STUDIES = 20_000
+REPEAT_STRIDE = 1_000_003  # so that the repeats of one search seed are not those of the next
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,22 @@ class Point:
     variant: str
     trials: int
     study: Study
+    final_seeds: int = 0
+    repeat: int = 0
+    # The trials and final seeds of every point that reads this study and has final seeds.
+    shared: tuple[tuple[int, int], ...] = ()
 
     @property
     def task(self) -> StudyTask:
-        return StudyTask(self.study, self.trials)
+        """One job finishes a shared study, so it also trains the shorter points' final seeds."""
+        shorter = sorted({trials for trials, _ in self.shared if trials < self.trials})
+        final_seeds = max([self.final_seeds, *(count for _, count in self.shared)])
+        return StudyTask(self.study, self.trials, final_seeds, tuple(shorter))
+
+    @property
+    def cell(self) -> tuple[str, str, str, float | None]:
+        """What the repeats of a point have in common."""
+        return self.experiment, self.value, self.variant, self.study.epsilon
 
 
 def expand(settings: Settings, data: Description = UNBUILT) -> list[Point]:
@@ -46,12 +60,20 @@ def expand(settings: Settings, data: Description = UNBUILT) -> list[Point]:
         except ValueError as error:
             cause = describe(error) if isinstance(error, ValidationError) else error
             raise InputError(f"The config's experiment {name} is not valid: {cause}") from None
-    return points
+    shared: dict[str, set[tuple[int, int]]] = defaultdict(set)
+    for point in points:
+        if point.final_seeds:
+            shared[point.study.id].add((point.trials, point.final_seeds))
+    return [replace(point, shared=tuple(sorted(shared[point.study.id]))) for point in points]
 
 
 def trials_needed(points: list[Point]) -> dict[str, Point]:
     """For each distinct study, the point that asks for the most trials."""
     return {point.study.id: point for point in sorted(points, key=lambda point: point.trials)}
+
+
+def pilots_needed(points: list[Point]) -> dict[str, StudyTask]:
+    return {pilot.study.id: pilot for point in points for pilot in point.task.pilots}
 
 
 def list_analyses(settings: Settings, data_id: str, points: list[Point]) -> list[AnalysisTask]:
@@ -71,9 +93,17 @@ def _epsilons(experiment: Experiment, settings: Settings) -> tuple[float | None,
     return (experiment.epsilons or settings.epsilons) if experiment.private else (None,)
 
 
+def _option(key: str, experiment: Experiment, settings: Settings) -> Any:
+    own = getattr(experiment, key)
+    return getattr(settings, key) if own is None else own
+
+
 def _check_count(settings: Settings) -> None:
     count = sum(
-        len(each.values) * max(len(each.variants), 1) * len(_epsilons(each, settings))
+        len(each.values)
+        * max(len(each.variants), 1)
+        * len(_epsilons(each, settings))
+        * _option("repeats", each, settings)
         for name, each in settings.experiments.items()
         if name in settings.run
     )
@@ -86,8 +116,11 @@ def _check_count(settings: Settings) -> None:
 
 def _experiment_points(name: str, settings: Settings, data: Description) -> Iterator[Point]:
     experiment = settings.experiments[name]
-    sampler = experiment.sampler or settings.sampler
+    sampler = _option("sampler", experiment, settings)
+    # The private search's bound holds for independent candidates, of which only the best is used.
     private_search = sampler == "private_random"
+    final_seeds = 0 if private_search else _option("final_seeds", experiment, settings)
+    seeds = _option("seeds", experiment, settings)
     levels = itertools.product(experiment.levels().items(), experiment.variant_levels().items())
     for (value, level), (variant, variation) in levels:
         chosen = {**settings.defaults, **experiment.settings, **variation, **level}
@@ -98,19 +131,42 @@ def _experiment_points(name: str, settings: Settings, data: Description) -> Iter
         if private_search:
             _check_private_search(fixed, space, experiment)
         trials = (settings.trials or experiment.trials) if space else 1
-        for epsilon in _epsilons(experiment, settings):
+        tuned = bool(space) and not private_search
+        repeats = _option("repeats", experiment, settings) if tuned else 1
+        for epsilon, repeat in itertools.product(_epsilons(experiment, settings), range(repeats)):
             study = Study(
                 **_common(settings, fixed, space, data_id),
-                seeds=experiment.seeds or settings.seeds,
+                seeds=seeds[:1] if final_seeds else seeds,
                 delta=settings.delta if experiment.private else None,
                 epsilon=epsilon,
                 select_on=settings.select_on,
+                select_metric=settings.select_metric,
                 sampler=sampler if space else "tpe",
-                search_seed=settings.search_seed,
-                pruning=settings.pruning and bool(space) and not private_search,
+                search_seed=settings.search_seed + repeat * REPEAT_STRIDE,
+                pruning=settings.pruning and tuned,
                 budget=trials if private_search else None,
             )
-            yield Point(name, value, variant, trials, study)
+            if tuned and _option("warm_start", experiment, settings):
+                study = _with_pilot(study, experiment, settings, data)
+            yield Point(name, value, variant, trials, study, final_seeds, repeat)
+
+
+def _with_pilot(
+    study: Study, experiment: Experiment, settings: Settings, data: Description
+) -> Study:
+    """The pilot searches `defaults`, whichever experiments and values are listed.
+
+    Those ranges are meant for private training, so a non-private experiment adds its own.
+    """
+    chosen = {**settings.defaults, **({} if experiment.private else experiment.settings)}
+    fixed, space = resolve(chosen, private=experiment.private)
+    data_id = _data_id(fixed, data)
+    # One optimiser's learning rates say nothing of another's.
+    if not space or not data_id or fixed.get("optimizer") != study.fixed.get("optimizer"):
+        return study
+    common = _common(settings, fixed, space, data_id)
+    pilot = study.changed(**common, sampler="pilot", seeds=settings.seeds[:1], pruning=False)
+    return study.changed(pilot=pilot, pilot_trials=settings.pilot_trials)
 
 
 def _reward_points(settings: Settings, data: Description) -> Iterator[Point]:

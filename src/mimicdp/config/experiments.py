@@ -25,6 +25,9 @@ Sampler = Annotated[
 Strategy = Literal[
     "grid", "random", "bayesian", "gaussian_process", "evolutionary", "reinforcement"
 ]
+SelectMetric = Literal["auroc", "auprc", "brier"]
+FinalSeeds = Annotated[int, Field(ge=0, le=1000)]
+Repeats = Annotated[int, Field(ge=1, le=100)]
 
 
 class Experiment(Section):
@@ -39,6 +42,9 @@ class Experiment(Section):
     epsilons: Numbers | None = None
     seeds: Seeds | None = None
     sampler: Sampler | None = None
+    warm_start: bool | None = None
+    final_seeds: FinalSeeds | None = None
+    repeats: Repeats | None = None
 
     def levels(self) -> dict[str, dict[str, Any]]:
         """The label of each value, and the settings it stands for."""

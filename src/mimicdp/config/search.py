@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from mimicdp.config.base import Section, Seeds, Trials
-from mimicdp.config.experiments import Sampler
+from mimicdp.config.experiments import FinalSeeds, Repeats, Sampler, SelectMetric
 
 
 class Claims(Section):
@@ -20,4 +20,9 @@ class SearchSettings(Section):
     search_seed: NonNegativeInt = 0
     pruning: bool = False
     select_on: Literal["validation", "test"] = "validation"
+    select_metric: SelectMetric = "auroc"
+    warm_start: bool = False
+    pilot_trials: Trials = 40
+    final_seeds: FinalSeeds = 0
+    repeats: Repeats = 1
     claims: Claims = Claims()

@@ -1,12 +1,13 @@
 """A study's resolved settings: everything that decides its trials, and nothing else."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from mimicdp.config.base import Section
-from mimicdp.config.experiments import Reward
+from mimicdp.config.experiments import Reward, SelectMetric
 from mimicdp.config.identity import digest
 from mimicdp.config.space import Dimension
 
@@ -29,6 +30,10 @@ class Study(Section):
     reward: Reward | None = None
     # The grid and the private search depend on their number of trials, so it is in their ids.
     budget: int | None = None
+    select_metric: SelectMetric = "auroc"
+    # The study from whose first `pilot_trials` trials this one takes its first candidates.
+    pilot: "Study | None" = None
+    pilot_trials: int = 0
 
     @cached_property
     def content(self) -> dict[str, Any]:
@@ -48,6 +53,14 @@ class Study(Section):
     def releases_best_only(self) -> bool:
         return self.sampler == "private_random"
 
+    def changed(self, **changes: Any) -> "Study":
+        """Unlike model_copy, this does not carry the cached id along."""
+        return Study(**{key: getattr(self, key) for key in Study.model_fields} | changes)
+
+    def final_seed(self, index: int) -> int:
+        """No two studies share one, so their reported scores have independent luck."""
+        return int(digest([self.id, "final", index], 8), 16)
+
 
 @dataclass(frozen=True)
 class StudyTask:
@@ -55,14 +68,46 @@ class StudyTask:
 
     study: Study
     trials: int
+    final_seeds: int = 0
+    # Other experiments may read fewer of the study's trials. Their best needs final seeds too.
+    shorter: tuple[int, ...] = ()
+
+    @property
+    def is_pilot(self) -> bool:
+        return self.study.sampler == "pilot"
+
+    @property
+    def pilots(self) -> tuple["StudyTask", ...]:
+        return (StudyTask(self.study.pilot, self.study.pilot_trials),) if self.study.pilot else ()
+
+    @property
+    def budgets(self) -> tuple[int, ...]:
+        return (*self.shorter, self.trials)
 
     @property
     def trainings(self) -> int:
-        return self.trials * len(self.study.seeds)
+        """At most this many, without the pilot's."""
+        return self.trials * len(self.study.seeds) + self.final_seeds * len(self.budgets)
+
+    @property
+    def marker_name(self) -> str:
+        if self.final_seeds:
+            return f"final{self.final_seeds}{''.join(f'-n{n}' for n in self.budgets)}.json"
+        return f"{'pilot' if self.is_pilot else 'n'}{self.trials}.json"
 
     def marker(self, results_dir: Path) -> Path:
-        """The file that shows it finished. That of an earlier, longer run serves as well."""
+        """The file that shows it finished. That of an earlier run that did more serves as well."""
         folder = results_dir / "studies" / self.study.id
-        finished = (int(path.stem[1:]) for path in folder.glob("n[0-9]*.json"))
-        enough = [count for count in finished if count >= self.trials]
-        return folder / f"n{min(enough, default=self.trials)}.json"
+        kind, least, budgets = _parse_marker(self.marker_name)
+        found = [(_parse_marker(path.name), path) for path in folder.glob(f"{kind}[0-9]*.json")]
+        enough = [
+            (count, path)
+            for (_, count, covered), path in found
+            if count >= least and covered >= budgets
+        ]
+        return min(enough)[1] if enough else folder / self.marker_name
+
+
+def _parse_marker(name: str) -> tuple[str, int, set[str]]:
+    match = re.fullmatch(r"([a-z]+)(\d+)((?:-n\d+)*)\.json", name)
+    return (match[1], int(match[2]), set(match[3].split("-"))) if match else ("", 0, set())

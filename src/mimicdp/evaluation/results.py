@@ -1,17 +1,21 @@
 """Everything a config asks for, as found in its results folder."""
 
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from mimicdp.analyses.job import stored_tables
 from mimicdp.config.description import Description, read_description
 from mimicdp.config.expansion import Point, expand, list_analyses, trials_needed
 from mimicdp.config.settings import Settings
+from mimicdp.config.study import Study
 from mimicdp.errors import InputError
 from mimicdp.evaluation.overview import Overview, overview
+from mimicdp.search.chosen import Chosen
 from mimicdp.search.outcome import Outcome, best_of
 from mimicdp.search.samplers import trial_count
 from mimicdp.search.store import Store
@@ -23,6 +27,8 @@ class Results:
 
     settings: Settings
     partial: bool = False
+    _journals: dict[str, list[Outcome]] = field(default_factory=dict, init=False)
+    _chosen: dict[tuple[str, int], Chosen | None] = field(default_factory=dict, init=False)
 
     @property
     def folder(self) -> Path:
@@ -36,39 +42,91 @@ class Results:
     def planned(self) -> list[Point]:
         return expand(self.settings, self.data)
 
-    @cached_property
-    def _journals(self) -> dict[str, list[Outcome]]:
-        return {id: Store(self.folder, id).outcomes() for id in trials_needed(self.planned)}
+    def journal(self, study: Study) -> list[Outcome]:
+        if study.id not in self._journals:
+            self._journals[study.id] = Store(self.folder, study.id).outcomes()
+        return self._journals[study.id]
 
     def outcomes(self, point: Point) -> list[Outcome]:
-        return self._journals[point.study.id][: trial_count(point.study, point.trials)]
+        return self.journal(point.study)[: trial_count(point.study, point.trials)]
+
+    def pilot_outcomes(self, point: Point) -> list[Outcome]:
+        study = point.study
+        return self.journal(study.pilot)[: study.pilot_trials] if study.pilot else []
 
     def released(self, point: Point) -> list[Outcome]:
         """The trials that tables may show: of a private search, only the best."""
-        if not point.study.releases_best_only:
-            return self.outcomes(point)
-        best = self.best(point)
-        return [replace(best, number=0)] if best else []
+        outcomes = self.outcomes(point)
+        if not point.study.releases_best_only or not outcomes:
+            return outcomes
+        # If every candidate failed they tie, and the first is the search's one result.
+        return [replace(best_of(outcomes) or outcomes[0], number=0)]
+
+    def chosen(self, point: Point) -> Chosen | None:
+        key = point.study.id, point.trials
+        if key not in self._chosen:
+            trial, device = best_of(self.outcomes(point)), self.settings.device
+            given = point.final_seeds, self.folder, device
+            self._chosen[key] = Chosen(point.study, trial, *given) if trial else None
+        return self._chosen[key]
 
     def best(self, point: Point) -> Outcome | None:
-        return best_of(self.outcomes(point))
+        """The best trial, with the scores of its final seeds once those are trained."""
+        chosen = self.chosen(point)
+        best = (chosen.outcome if chosen.is_finished else chosen.trial) if chosen else None
+        return best if best and best.status == "trained" else None
+
+    def score(self, point: Point) -> float | None:
+        best = self.best(point)
+        return best.score if best else None
+
+    def seeds(self, point: Point) -> tuple[int, ...]:
+        """Those of the reported trainings."""
+        chosen = self.chosen(point)
+        return chosen.seeds if chosen else ()
+
+    def weights(self, point: Point) -> dict[str, np.ndarray]:
+        """Stacked over `seeds`, and trained again if they are lost."""
+        chosen = self.chosen(point)
+        return chosen.weights() if chosen else {}
 
     def is_finished(self, point: Point) -> bool:
-        return len(self.outcomes(point)) == trial_count(point.study, point.trials)
+        if len(self.outcomes(point)) < trial_count(point.study, point.trials):
+            return False
+        chosen = self.chosen(point)
+        has_pilot = len(self.pilot_outcomes(point)) == point.study.pilot_trials
+        return has_pilot and (chosen is None or chosen.is_finished)
 
     @cached_property
     def points(self) -> list[Point]:
         for point in self.planned:
             if not self.partial and not self.is_finished(point):
                 raise InputError(
-                    f"{Store(self.folder, point.study.id).journal} has lost trials. Delete the "
-                    "n*.json files beside it and run snakemake again to train them."
+                    f"{Store(self.folder, point.study.id).folder} has lost trials. Delete the "
+                    "n*.json and final*.json files in it and run snakemake again: only what is "
+                    "lost is trained again."
                 )
         return [point for point in self.planned if self.is_finished(point)]
 
+    @cached_property
+    def _cells(self) -> dict[tuple, list[Point]]:
+        cells = defaultdict(list)
+        for point in self.points:
+            cells[point.cell].append(point)
+        return cells
+
+    def repeats(self, point: Point) -> list[Point]:
+        """The point's independent searches, itself among them."""
+        return self._cells[point.cell]
+
+    @property
+    def first_points(self) -> list[Point]:
+        """Of each point that was searched several times, the first search."""
+        return [repeats[0] for repeats in self._cells.values()]
+
     @property
     def experiment_points(self) -> list[Point]:
-        return [point for point in self.points if not point.study.reward]
+        return [point for point in self.first_points if not point.study.reward]
 
     @cached_property
     def analysis_tables(self) -> dict[str, pd.DataFrame]:

@@ -94,8 +94,10 @@ def studies_table(results: Results) -> pd.DataFrame:
     rows = []
     for point in results.experiment_points:
         released = results.released(point)
-        best = released[0] if point.study.releases_best_only and released else results.best(point)
-        failure = "diverged" if any(o.status == "diverged" for o in released) else "infeasible"
+        best = results.best(point)
+        if best and point.study.releases_best_only:
+            best = released[0]
+        failure = "diverged" if any(o.steps for o in released) else "infeasible"
         row = trial_row(point.study, best) if best else {"status": failure}
         notes = {"searched": " ".join(point.study.space), "at_edge": edges(point.study, released)}
         rows.append(point_row(point) | row | notes)

@@ -10,6 +10,7 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
+from optuna.trial import Trial
 
 from mimicdp.config.space import Choices, Dimension, is_whole
 from mimicdp.config.study import Study
@@ -32,6 +33,13 @@ def distribution(name: str, dimension: Dimension) -> BaseDistribution:
 
 def distributions(study: Study) -> dict[str, BaseDistribution]:
     return {name: distribution(name, study.space[name]) for name in sorted(study.space)}
+
+
+def suggest(trial: Trial, name: str, axis: Any) -> Any:
+    if isinstance(axis, CategoricalDistribution):
+        return trial.suggest_categorical(name, axis.choices)
+    draw: Any = trial.suggest_int if isinstance(axis, IntDistribution) else trial.suggest_float
+    return draw(name, axis.low, axis.high, step=axis.step, log=axis.log)
 
 
 def from_unit(axis: Any, position: float, *, snap: bool = True) -> float:

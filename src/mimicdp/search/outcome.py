@@ -33,6 +33,11 @@ class Outcome:
     code: str = ""  # the training revision
     package: str = ""  # mimicdp's version and commit, as provenance only
 
+    @property
+    def mechanism(self) -> tuple[float, float, int]:
+        """Sample rate, noise multiplier, and the steps of all seeds together."""
+        return self.sample_rate, self.noise_multiplier, sum(self.steps)
+
     def record(self) -> dict[str, Any]:
         """The stored form. tests/compatibility pins its keys; changing one needs a migration."""
         stored = vars(self) | {"settings": self.settings.model_dump(mode="json")}

@@ -11,7 +11,8 @@ from optuna.trial import FrozenTrial
 
 from mimicdp.config.study import Study
 from mimicdp.progress import progress
-from mimicdp.search.axes import distributions
+from mimicdp.search.axes import distributions, suggest
+from mimicdp.search.guided import is_guided, propose
 from mimicdp.search.outcome import Outcome
 from mimicdp.search.samplers import make_sampler, trial_count
 from mimicdp.search.store import Store
@@ -21,7 +22,9 @@ logger = logging.getLogger(__name__)
 Evaluate = Callable[[dict[str, Any], Sequence[Outcome]], Outcome]
 
 
-def search(study: Study, finished: list[FrozenTrial], evaluate: Evaluate) -> Iterator[FrozenTrial]:
+def search(
+    study: Study, finished: list[FrozenTrial], evaluate: Evaluate, pilot: Sequence[Outcome] = ()
+) -> Iterator[FrozenTrial]:
     """Yield the trials that follow the finished ones, without end."""
     memory = optuna.create_study(direction="maximize")
     memory.add_trials(finished)
@@ -29,7 +32,7 @@ def search(study: Study, finished: list[FrozenTrial], evaluate: Evaluate) -> Ite
     space = distributions(study)
 
     def objective(trial: optuna.Trial) -> float:
-        params = {name: trial._suggest(name, axis) for name, axis in space.items()}
+        params = {name: suggest(trial, name, axis) for name, axis in space.items()}
         outcome = evaluate(params, outcomes)
         outcome.number, outcome.params = len(outcomes), params
         outcomes.append(outcome)
@@ -43,27 +46,35 @@ def search(study: Study, finished: list[FrozenTrial], evaluate: Evaluate) -> Ite
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
             memory.sampler = make_sampler(study, len(outcomes))
+            if is_guided(study, len(outcomes)):
+                memory.enqueue_trial(propose(study, outcomes, pilot))
             memory.optimize(objective, n_trials=1)
         yield memory.get_trials(deepcopy=False)[-1]
 
 
-def run_study(study: Study, trials: int, store: Store, evaluate: Evaluate) -> list[Outcome]:
+def run_study(
+    study: Study, trials: int, store: Store, evaluate: Evaluate, pilot: Sequence[Outcome] = ()
+) -> list[Outcome]:
     """Bring the journal up to `trials` trials, and return those."""
-    count = trial_count(study, trials)
+    count, start = trial_count(study, trials), time.perf_counter()
     with store.writing(study) as journal:
-        finished = store.trials()
-        start, new = time.perf_counter(), search(study, finished, evaluate)
-        with progress(f"study {study.id}", count, "trial", min(len(finished), count)) as report:
-            for number in range(len(finished), count):
-                journal.add_trial(next(new))
+        stored = store.stored_trials()
+        missing = dict.fromkeys(number for number in range(count) if number not in stored)
+        with progress(f"study {study.id}", count, "trial", count - len(missing)) as report:
+            for done, number in enumerate(missing, start=count - len(missing) + 1):
+                # A line deleted from the journal leaves a gap, after which the search starts anew.
+                if number - 1 not in missing:
+                    new = search(study, [stored[n] for n in range(number)], evaluate, pilot)
+                stored[number] = next(new)
+                journal.add_trial(stored[number])
                 if not study.releases_best_only:
-                    report(number + 1)
+                    report(done)
         outcomes = store.outcomes(count)
     if not study.releases_best_only:
-        training = sum(sum(outcome.train_seconds) for outcome in outcomes[len(finished) :])
+        training = sum(sum(outcomes[number].train_seconds) for number in missing)
         logger.info(
             "Ran %d new trials in %.1f s (%.1f s of training).",
-            len(outcomes[len(finished) :]),
+            len(missing),
             time.perf_counter() - start,
             training,
         )

@@ -1,11 +1,14 @@
 """A study's folder. A trial enters the journal whole, as one line, once it has finished."""
 
+import itertools
+import json
 import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import optuna
@@ -50,9 +53,20 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
     except Exception as error:  # numpy raises many kinds for a damaged archive
         raise InputError(
             f"{path} is missing, damaged or not written by mimicdp ({type(error).__name__}). "
-            "Restore it from a copy, or delete the folder of its study to train it again."
+            "Restore it from a copy, or export the model again."
         ) from None
     return upgrade("arrays", path, arrays.pop("format_version", None), arrays)
+
+
+def is_intact(path: Path) -> bool:
+    """False for a JSON or .npz file that is missing or cut short."""
+    try:
+        if path.suffix == ".json":
+            return isinstance(json.loads(path.read_bytes()), dict)
+        with ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (FileNotFoundError, ValueError, BadZipFile):
+        return False
 
 
 class Store:
@@ -60,42 +74,71 @@ class Store:
         self.id = study_id
         self.folder = results_dir.absolute() / "studies" / study_id
         self.journal = self.folder / "journal.log"
+        self.settings = self.folder / "settings.json"
+        self.inputs = self.folder / "inputs.json"
+        self.scaling = self.folder / "scaling.npz"
 
     def study(self) -> Study:
-        return Study(**read_json(self.folder / "settings.json"))
+        return Study(**read_json(self.settings))
 
-    def model_path(self, number: int) -> Path:
-        return self.folder / f"model{number}.npz"
+    def model_path(self, number: int, final: int | None = None) -> Path:
+        """The weights of a trial, or of one of its final seeds."""
+        return self.folder / f"model{number}{'' if final is None else f'-final{final}'}.npz"
 
-    def trials(self) -> list[FrozenTrial]:
-        """Safe beside a running writer."""
+    def final_path(self, number: int, final: int) -> Path:
+        return self.model_path(number, final).with_suffix(".json")
+
+    def finals(self, best: Outcome | None, count: int) -> list[Outcome]:
+        """Those of the trial's first `count` final seeds that have been trained."""
+        paths = [self.final_path(best.number, final) for final in range(count)] if best else []
+        return [Outcome.from_record(read_json(path)) for path in paths if is_intact(path)]
+
+    def stored_trials(self) -> dict[int, FrozenTrial]:
+        """By number. Safe beside a running writer."""
         if not self.journal.exists():
-            return []
-        read_json(self.folder / "settings.json")  # carries the folder's format version
+            return {}
+        if is_intact(self.settings):
+            read_json(self.settings)  # refuses a folder of a later format
         try:
-            storage = self._storage()
-            stored = [
-                t for s in storage.get_all_studies() for t in storage.get_all_trials(s._study_id)
-            ]
-        except (ValueError, KeyError) as error:
-            raise InputError(
-                f"{self.journal} is damaged before its last line ({error}). Cut the file off "
-                "before the damaged line; the trials after it will be trained again."
-            ) from None
+            studies = self._storage().get_all_studies()
+            stored = self._open().get_trials(deepcopy=False) if studies else []
+        except (ValueError, KeyError, TypeError, AssertionError) as error:
+            raise InputError(self._damage(error)) from None
+        numbered: dict[int, FrozenTrial] = {}
         for trial in stored:
             version = trial.user_attrs.get("format_version", 1)  # release 1 wrote none
             trial.user_attrs = upgrade("trial", self.journal, version, trial.user_attrs)
-        return _first_of_each(stored)
+            # Where a file system ignores locks, two writers each add the same trial.
+            numbered.setdefault(trial.user_attrs["number"], trial)
+        return numbered
+
+    def trials(self) -> list[FrozenTrial]:
+        """In order, up to the first that is missing."""
+        stored = self.stored_trials()
+        return [stored[n] for n in itertools.takewhile(stored.__contains__, itertools.count())]
 
     def outcomes(self, limit: int | None = None) -> list[Outcome]:
         return [Outcome.from_record(trial.user_attrs) for trial in self.trials()[:limit]]
 
+    def _damage(self, error: Exception) -> str:
+        lines = self.journal.read_bytes().split(b"\n")[:-1]
+        damaged = [str(n) for n, line in enumerate(lines, start=1) if _operation(line) is None]
+        if not damaged:
+            return f"{self.journal} is damaged ({error!r}). Restore it from a copy."
+        return (
+            f"{self.journal} is damaged at line {', '.join(damaged)}. Delete only that, and run "
+            "snakemake again: a trial that it held is trained again, and all others are kept."
+        )
+
     def _storage(self) -> JournalStorage:
         return JournalStorage(JournalFileBackend(str(self.journal), _AlreadyLocked()))  # type: ignore[arg-type]
 
+    def _open(self) -> optuna.Study:
+        return optuna.load_study(storage=self._storage(), study_name=None)
+
     @contextmanager
-    def writing(self, study: Study) -> Iterator[optuna.Study]:
-        """Wait for any other writer, repair what a killed one left, and open the journal."""
+    def locked(self, study: Study) -> Iterator[None]:
+        """Wait for any other writer of this folder."""
         private_folder(self.folder.parent)
         lock = FileLock(private_folder(self.folder) / "writer.lock", mode=0o600)
         try:
@@ -104,16 +147,21 @@ class Store:
             logger.info("Another process is running study %s; waiting for it.", self.id)
             lock.acquire(poll_interval=1)
         try:
-            if not (self.folder / "settings.json").exists():
-                write_json(self.folder / "settings.json", study.content, private=True)
-            self._repair()
-            self.trials()  # refuses a damaged journal before anything is added to it
-            storage = self._storage()
-            if not storage.get_all_studies():
-                optuna.create_study(storage=storage, study_name=self.id, direction="maximize")
-            yield optuna.load_study(storage=storage, study_name=self.id)
+            if not is_intact(self.settings):
+                write_json(self.settings, study.content, private=True)
+            yield
         finally:
             lock.release()
+
+    @contextmanager
+    def writing(self, study: Study) -> Iterator[optuna.Study]:
+        """Repair what a killed writer left, and open the journal."""
+        with self.locked(study):
+            self._repair()
+            self.stored_trials()  # refuses a damaged journal before anything is added to it
+            if not self._storage().get_all_studies():
+                self._begin()
+            yield self._open()
 
     def _repair(self) -> None:
         for leftover in [*self.folder.glob(".*.npz"), self.folder / "journal.log.lock"]:
@@ -121,10 +169,17 @@ class Store:
         self.journal.touch(mode=0o600)
         os.truncate(self.journal, self.journal.read_bytes().rfind(b"\n") + 1)
 
+    def _begin(self) -> None:
+        """Write the line that creates the study. Optuna ignores trials that stand before it."""
+        trials = self.journal.read_bytes()
+        with atomic(self.journal, private=True) as scratch:
+            storage = JournalStorage(JournalFileBackend(str(scratch), _AlreadyLocked()))  # type: ignore[arg-type]
+            optuna.create_study(storage=storage, study_name=self.id, direction="maximize")
+            scratch.write_bytes(scratch.read_bytes() + trials)
 
-def _first_of_each(stored: list[FrozenTrial]) -> list[FrozenTrial]:
-    """Where a file system ignores locks, two writers each add the same trial."""
-    first: dict[int, FrozenTrial] = {}
-    for trial in stored:
-        first.setdefault(trial.user_attrs["number"], trial)
-    return list(first.values())
+
+def _operation(line: bytes) -> object:
+    try:
+        return json.loads(line)["op_code"]
+    except (ValueError, KeyError, TypeError):
+        return None

@@ -1,5 +1,6 @@
 """Evaluates a study's trials on its data, and keeps the weights of each new best."""
 
+import logging
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.identity import TRAINING_REVISION, digest
@@ -24,6 +26,10 @@ from mimicdp.search.trial import objective, run_trial
 from mimicdp.training.examples import Splits, load_splits
 from mimicdp.training.prediction import to_arrays
 from mimicdp.versions import package_version
+
+logger = logging.getLogger(__name__)
+
+SAME_SCORE = 1e-3  # another kind of CPU rounds differently, and a GPU draws other noise
 
 
 class Trainer(ExitStack):
@@ -42,13 +48,13 @@ class Trainer(ExitStack):
             raise InputError(f"{folder} changed after this job was planned. Run snakemake again.")
         splits = load_splits(dataset, folder, self.study.fixed.get("model", "mlp"), self.device)
         scaling = asdict(splits.scaling) | {"columns": splits.columns}
-        save_arrays(self.store.folder / "scaling.npz", scaling)
+        save_arrays(self.store.scaling, scaling)
         description = {
             "shape": asdict(splits.train.shape),
             "rows": len(splits.train),
             "data": info.model_dump(mode="json"),
         }
-        write_json(self.store.folder / "inputs.json", description, private=True)
+        write_json(self.store.inputs, description, private=True)
         return splits
 
     def __call__(self, params: dict[str, Any], earlier: Sequence[Outcome]) -> Outcome:
@@ -59,12 +65,22 @@ class Trainer(ExitStack):
             return self._shared(settings, earlier)
         return self._train(settings, earlier)
 
-    def _train(self, settings: Hyperparameters, earlier: Sequence[Outcome]) -> Outcome:
+    def _run(
+        self,
+        study: Study,
+        settings: Hyperparameters,
+        earlier: Sequence[Outcome],
+        steps: int | None = None,
+    ) -> tuple[Outcome, list[nn.Module]]:
         data, start = self.data, time.perf_counter()
-        outcome, models = run_trial(self.study, settings, data, earlier)
+        outcome, models = run_trial(study, settings, data, earlier, steps)
         outcome.seconds = time.perf_counter() - start
         outcome.device, outcome.code = device_name(self.device), TRAINING_REVISION
         outcome.package = package_version()
+        return outcome, models
+
+    def _train(self, settings: Hyperparameters, earlier: Sequence[Outcome]) -> Outcome:
+        outcome, models = self._run(self.study, settings, earlier)
         if best_of([*earlier, outcome]) is outcome:
             save_arrays(self.store.model_path(len(earlier)), to_arrays(models))
         return outcome
@@ -83,8 +99,34 @@ class Trainer(ExitStack):
         outcome.score = objective(study, outcome)
         return outcome
 
-    def restore_model(self, best: Outcome) -> None:
-        """A shared training brings no weights with it; training it again gives the same ones."""
-        earlier = self.store.outcomes(best.number)
-        _, models = run_trial(self.study, best.settings, self.data, earlier)
-        save_arrays(self.store.model_path(best.number), to_arrays(models))
+    def _with_seeds(self, seeds: Sequence[int]) -> Study:
+        return self.study.changed(seeds=seeds, pruning=False)
+
+    def train_final(self, best: Outcome, final: int) -> None:
+        """Each final seed trains alone, so that its result does not depend on their number."""
+        study = self._with_seeds([self.study.final_seed(final)])
+        outcome, models = self._run(study, best.settings, [])
+        outcome.number, outcome.params = best.number, best.params
+        if outcome.status == "trained":
+            save_arrays(self.store.model_path(best.number, final), to_arrays(models))
+        write_json(self.store.final_path(best.number, final), outcome.record(), private=True)
+
+    def restore_model(self, recorded: Outcome, final: int | None = None) -> None:
+        """Train a recorded trial or final seed again, with the same samples and noise."""
+        if final is None:
+            study, earlier = (
+                self._with_seeds(self.study.seeds),
+                self.store.outcomes(recorded.number),
+            )
+        else:
+            study, earlier = self._with_seeds([self.study.final_seed(final)]), []
+        steps = min(recorded.steps) if recorded.settings.max_seconds else None
+        outcome, models = self._run(study, recorded.settings, earlier, steps)
+        path = self.store.model_path(recorded.number, final)
+        if abs(outcome.score - recorded.score) > SAME_SCORE:
+            logger.warning(
+                "%s was lost, and training it again on %s gave a score of %.4f where %s gave %.4f. "
+                "Predictions and exports use the new weights, which epsilon_composed leaves out.",
+                *(path, outcome.device, outcome.score, recorded.device, recorded.score),
+            )
+        save_arrays(path, to_arrays(models))

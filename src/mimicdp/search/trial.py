@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from torch import nn
@@ -11,7 +13,7 @@ from mimicdp.config.experiments import Reward
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.identity import digest
 from mimicdp.config.study import Study
-from mimicdp.metrics import macro_auc
+from mimicdp.metrics import METRICS, macro_auc
 from mimicdp.privacy.plan import make_plan
 from mimicdp.search.outcome import Outcome
 from mimicdp.search.pruning import RUNGS, is_behind
@@ -24,14 +26,26 @@ class Diverged(Exception):
     pass
 
 
+class Measures(NamedTuple):
+    auc: float
+    loss: float
+    accuracy: float  # how often the likeliest class is the true one
+    score: float  # by the metric that the study selects on
+
+
 def reward(weights: Reward, loss: float, epsilon: float) -> float:
     utility = weights.utility_weight * math.exp(-loss / weights.temperature)
     return utility + weights.privacy_weight * math.exp(-epsilon / weights.temperature)
 
 
 def run_trial(
-    study: Study, settings: Hyperparameters, data: Splits, earlier: Sequence[Outcome]
+    study: Study,
+    settings: Hyperparameters,
+    data: Splits,
+    earlier: Sequence[Outcome],
+    steps: int | None = None,
 ) -> tuple[Outcome, list[nn.Module]]:
+    """`steps` takes the place of a time limit, to repeat a training that one cut short."""
     plan = make_plan(settings, rows=len(data.train), epsilon=study.epsilon, delta=study.delta)
     outcome = Outcome(
         "infeasible",
@@ -46,6 +60,11 @@ def run_trial(
     # noise depends on the settings only, and not on the trial's number.
     content = settings.model_dump(exclude={"engine"}, exclude_defaults=True)
     stream = int(digest([content, study.epsilon, None if study.reward else len(earlier)]), 16)
+    if steps is not None:
+        plan, settings = (
+            replace(plan, steps=steps),
+            settings.model_copy(update={"max_seconds": None}),
+        )
     stages = [study.seeds[:1], study.seeds[1:]] if study.pruning else [study.seeds]
     trainings: list[Training] = []
     models: list[nn.Module] = []
@@ -58,7 +77,7 @@ def run_trial(
                 break
             models += trainings[-1].run().models()
         else:
-            _score(models, data, outcome)
+            _score(study, models, data, outcome)
             outcome.status = "trained"
     except Diverged:
         outcome.status = "diverged"
@@ -75,7 +94,7 @@ def objective(study: Study, outcome: Outcome) -> float:
         return outcome.rung_scores[-1] if outcome.status == "pruned" else 0.0
     if study.reward:
         return reward(study.reward, fmean(outcome.val_loss), outcome.epsilon_spent or 0.0)
-    return fmean(outcome.test_auc if study.select_on == "test" else outcome.val_auc)
+    return outcome.score
 
 
 def _falls_behind(
@@ -84,25 +103,30 @@ def _falls_behind(
     history = [each.rung_scores for each in earlier]
     for rung, (share, _) in enumerate(RUNGS):
         (model,) = training.run(share).models()
-        score, _, _ = _measure(model, data.test if study.select_on == "test" else data.val)
+        score = _measure(study, model, data.test if study.select_on == "test" else data.val).score
         outcome.rung_scores.append(score)
         if is_behind(rung, score, history):
             return True
     return False
 
 
-def _score(models: Sequence[nn.Module], data: Splits, outcome: Outcome) -> None:
-    val, test = ([_measure(model, split) for model in models] for split in (data.val, data.test))
-    outcome.val_auc, outcome.val_loss, _ = map(list, zip(*val, strict=True))
-    outcome.test_auc, _, accuracies = map(list, zip(*test, strict=True))
-    outcome.test_accuracy = accuracies if data.test.shape.multiclass else []
+def _score(study: Study, models: Sequence[nn.Module], data: Splits, outcome: Outcome) -> None:
+    val, test = ([_measure(study, m, split) for m in models] for split in (data.val, data.test))
+    outcome.val_auc, outcome.val_loss = [each.auc for each in val], [each.loss for each in val]
+    outcome.test_auc = [each.auc for each in test]
+    outcome.test_accuracy = [each.accuracy for each in test] if data.test.shape.multiclass else []
+    outcome.score = fmean(each.score for each in (test if study.select_on == "test" else val))
 
 
-def _measure(model: nn.Module, split: Examples) -> tuple[float, float, float]:
-    """Macro AUC, mean loss, and how often the likeliest class is the true one."""
+def _measure(study: Study, model: nn.Module, split: Examples) -> Measures:
     scores, losses = predict(model, split)
     if not (np.isfinite(scores).all() and np.isfinite(losses).all()):
         raise Diverged
     labels = split.y.cpu().numpy()
-    accuracy = float(np.mean(scores.argmax(1) == labels.argmax(1)))
-    return macro_auc(labels, scores), float(losses.mean(dtype=np.float64)), accuracy
+    auc, metric = macro_auc(labels, scores), study.select_metric
+    return Measures(
+        auc=auc,
+        loss=float(losses.mean(dtype=np.float64)),
+        accuracy=float(np.mean(scores.argmax(1) == labels.argmax(1))),
+        score=auc if metric == "auroc" else METRICS[metric].objective(labels, scores),
+    )

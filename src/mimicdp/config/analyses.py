@@ -18,7 +18,7 @@ class LogisticRegression(Section):
 
 
 class SplitStability(Section):
-    splits: int = Field(default=10, ge=2)
+    splits: int = Field(default=10, ge=2, le=1000)
 
 
 class PrivateTraining(Section):

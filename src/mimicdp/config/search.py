@@ -10,7 +10,7 @@ from mimicdp.config.experiments import FinalSeeds, Repeats, Sampler, SelectMetri
 
 class Claims(Section):
     margin: PositiveFloat = 0.005
-    resamples: int = Field(default=2000, ge=100)
+    resamples: int = Field(default=2000, ge=100, le=100_000)
 
 
 class SearchSettings(Section):

@@ -16,7 +16,6 @@ from mimicdp.data.predictions import read_predictions
 from mimicdp.errors import InputError
 from mimicdp.evaluation.results import Results
 from mimicdp.search.outcome import Outcome
-from mimicdp.search.store import Store, load_arrays
 from mimicdp.training.examples import Splits, load_splits
 from mimicdp.training.prediction import Prediction, from_arrays, predict
 
@@ -70,7 +69,7 @@ class Predictor:
             cpu = torch.device("cpu")
             self._splits[series] = load_splits(self.dataset, folder / "data", settings.model, cpu)
         data = getattr(self._splits[series], split)
-        arrays = load_arrays(Store(folder, point.study.id).model_path(best.number))
+        arrays = self.results.weights(point)
         return [predict(model, data) for model in from_arrays(arrays, settings, data.shape)]
 
     @cached_property

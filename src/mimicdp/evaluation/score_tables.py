@@ -84,7 +84,9 @@ def auc_table(predictor: Predictor) -> pd.DataFrame:
         draws = bootstrap_aucs(labels, model.scores[0], counts)
         by_seed = np.array([point_aucs(labels, scores) for scores in model.scores])
         seed, study = (
-            (model.point.study.seeds[0], model.point.study.id) if model.point else (None, "")
+            (predictor.results.seeds(model.point)[0], model.point.study.id)
+            if model.point
+            else (None, "")
         )
         for index, task in enumerate([*names, *AVERAGES]):
             aucs = by_seed[:, index]

@@ -13,6 +13,7 @@ import torch
 
 from mimicdp.analyses.job import AnalysisJob
 from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.errors import InputError
 from mimicdp.privacy.audit import audit_scores
 from mimicdp.privacy.plan import Plan, make_plan
 from mimicdp.training.examples import Examples, feature_splits
@@ -25,6 +26,8 @@ MAGNITUDE = 100.0
 def run(job: AnalysisJob) -> dict[str, pd.DataFrame]:
     task, data = job.task, feature_splits(job.dataset, job.device).train
     settings, canaries = task.options.settings, task.options.canaries
+    if settings.model != "mlp":
+        raise InputError("audit.settings.model: the audit's canaries are made for the mlp only.")
     # The plan must not depend on how many canaries the coins let in.
     rows = len(data) + canaries // 2
     plan = make_plan(settings, rows=rows, epsilon=task.epsilon, delta=task.delta)

@@ -20,6 +20,8 @@ WINDOW_SHARE, TRACE_POINTS = 0.05, 300
 
 def run(job: AnalysisJob) -> dict[str, pd.DataFrame]:
     task, data = job.task, feature_splits(job.dataset, job.device).train
+    if task.options.settings.kind.own:
+        raise InputError("gradient_norms.settings.model: this analysis takes built-in models only.")
     distributions, traces = [], []
     for bound in task.options.clipping_bounds:
         norms = np.concatenate(norms_by_step(task, data, private=True, clipping_bound=bound))

@@ -1,12 +1,20 @@
 """Everything that defines one training, apart from its data, budget and seed."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from mimicdp.config.base import Section
-from mimicdp.config.models import MODELS, Model, model_of
+from mimicdp.config.models import Model, model_of
+from mimicdp.config.own_models import parse_argument
 
 MAX_WIDTH, MAX_WEIGHTS, MAX_EPOCHS = 1_000_000, 250_000_000, 1_000_000
 
@@ -22,7 +30,15 @@ Normalization = Annotated[
     Literal["none", "layer", "batch"] | PositiveInt, BeforeValidator(_one_spelling)
 ]
 Width = Annotated[int, Field(gt=0, le=MAX_WIDTH)]
-ModelName = Literal[*MODELS]  # type: ignore[valid-type]
+
+
+def _known_model(name: str) -> str:
+    model_of(name)
+    return name
+
+
+def _parse_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: parse_argument(name, value) for name, value in sorted(arguments.items())}
 
 
 class Hyperparameters(Section):
@@ -41,7 +57,7 @@ class Hyperparameters(Section):
     max_seconds: PositiveFloat | None = None
     averaging: float = Field(default=0.0, ge=0, le=1)
 
-    model: ModelName = "mlp"
+    model: Annotated[str, AfterValidator(_known_model)] = "mlp"
     engine: Literal["fused", "opacus"] = "fused"
     feature_limit: PositiveFloat | None = None
     features: Literal["all", "pooled"] = "all"
@@ -54,6 +70,10 @@ class Hyperparameters(Section):
     sigmoid_offset: float = 1.0
     normalization: Normalization = "none"
     dropout: float = Field(default=0.0, ge=0, lt=1)
+    arguments: Annotated[dict[str, Any], AfterValidator(_parse_arguments)] = {}  # of a user's model
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json(exclude={"arguments"}))
 
     @property
     def kind(self) -> Model:

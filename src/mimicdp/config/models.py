@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from mimicdp.config.own_models import OWN_MODEL, file_revision
+
 
 @dataclass(frozen=True)
 class Model:
@@ -15,7 +17,13 @@ class Model:
     settings: tuple[str, ...] = ("width",)
     # `mimicdp estimate` times a step at these two batch sizes.
     timed_batches: tuple[int, int] = (64, 1024)
-    revision: str = ""  # added to the training revision in the ids of its studies
+    own: bool = False  # a user's, whose title is its "module:function"
+    version: str = ""  # raised by hand when only this model's results were wrong
+
+    @property
+    def revision(self) -> str:
+        """Added to the training revision in the ids of its studies."""
+        return file_revision(self.title) if self.own else self.version
 
 
 INPUT_SETTINGS = ("features", "input_norm")
@@ -42,4 +50,11 @@ MODELS = {
 
 
 def model_of(name: str) -> Model:
-    return MODELS[name]
+    if name in MODELS:
+        return MODELS[name]
+    if not OWN_MODEL.fullmatch(name):
+        raise ValueError(
+            f"one of {', '.join(MODELS)}, or your own, such as my_models:build for the function "
+            "build in my_models.py"
+        )
+    return Model(name, "mimicdp.training.models.own:build", settings=INPUT_SETTINGS, own=True)

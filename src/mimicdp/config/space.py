@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from mimicdp.config.base import Section
 from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.config.own_models import ARGUMENT
 
 WHOLE_NUMBERS = ("epochs", "batch_size", "depth", "width")
 
@@ -15,6 +16,7 @@ class Range(Section):
     high: float
     log: bool = False
     points: int | None = Field(default=None, ge=2)
+    whole: bool = False  # for an argument of a user's model; our own settings are known
 
     @model_validator(mode="after")
     def _check_bounds(self) -> Self:
@@ -22,6 +24,8 @@ class Range(Section):
             raise ValueError(f"low {self.low:g} is above high {self.high:g}")
         if self.log and (self.low <= 0 or self.points):
             raise ValueError("log: true needs low above 0, and cannot be put on a lattice")
+        if self.whole and (self.low % 1 or self.high % 1):
+            raise ValueError("whole: true needs whole numbers for low and high")
         return self
 
 
@@ -32,13 +36,15 @@ class Choices(Section):
 Dimension = Range | Choices
 
 
-def is_whole(name: str) -> bool:
-    return name in WHOLE_NUMBERS or name.startswith("width_")
+def is_whole(name: str, dimension: Dimension | None = None) -> bool:
+    return name in WHOLE_NUMBERS or name.startswith("width_") or getattr(dimension, "whole", False)
 
 
 def extremes(dimension: Dimension) -> tuple[Any, ...]:
     if isinstance(dimension, Choices):
         return dimension.choices
+    if dimension.whole:
+        return int(dimension.low), int(dimension.high)
     return dimension.low, dimension.high
 
 
@@ -49,4 +55,6 @@ def combine(fixed: dict[str, Any], params: dict[str, Any]) -> Hyperparameters:
     if "width_1" in params:
         depth = int(values.get("depth", Hyperparameters.model_fields["depth"].default))
         values["width"] = tuple(params[f"width_{layer}"] for layer in range(1, depth))
+    names = [name for name in values if name.startswith(ARGUMENT)]
+    values["arguments"] = {name.removeprefix(ARGUMENT): values.pop(name) for name in names}
     return Hyperparameters(**values)

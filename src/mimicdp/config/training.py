@@ -8,8 +8,8 @@ from pydantic import AfterValidator, TypeAdapter, ValidationError
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.messages import describe, unknown
 from mimicdp.config.models import ARCHITECTURE_SETTINGS, model_of
+from mimicdp.config.own_models import ARGUMENT, parse_argument
 from mimicdp.config.space import (
-    WHOLE_NUMBERS,
     Choices,
     Dimension,
     Range,
@@ -31,17 +31,22 @@ def _adapter(name: str) -> TypeAdapter:
 
 def parse_value(name: str, value: Any) -> Any:
     """One value of a training setting, in its one canonical form."""
+    if name.startswith(ARGUMENT):
+        return parse_argument(name, value)
     try:
         if isinstance(value, bool):
             raise ValueError(f"{name}: {value} is not a valid value")
         return _adapter(name).validate_python(value)
     except ValidationError as error:
-        allowed = " or ".join(e["msg"].removeprefix("Input should be ") for e in error.errors())
+        rules = (e["msg"].removeprefix("Value error, ") for e in error.errors())
+        allowed = " or ".join(rule.removeprefix("Input should be ") for rule in rules)
         raise ValueError(f"{name} should be {allowed}, got {value!r}") from None
 
 
 def parse_setting(name: str, value: Any) -> Any:
-    if name not in Hyperparameters.model_fields:
+    if name == "arguments":
+        raise ValueError("arguments takes names and values, as in arguments: {hidden: 64}")
+    if name not in Hyperparameters.model_fields and not name.startswith(ARGUMENT):
         raise ValueError(unknown("setting", name, Hyperparameters.model_fields))
     if not isinstance(value, dict):
         return parse_value(name, value)
@@ -54,13 +59,18 @@ def parse_setting(name: str, value: Any) -> Any:
         return values[0]
     if isinstance(dimension, Choices):
         return Choices(choices=tuple(sorted(values, key=str)))
-    if not isinstance(values[0], float) and name not in WHOLE_NUMBERS:
+    if dimension.whole and not name.startswith(ARGUMENT):
+        raise ValueError(f"{name}: `whole` is only for the arguments of your own model")
+    if not isinstance(values[0], float) and not is_whole(name, dimension):
         raise ValueError(f"{name} cannot be a range; use choices")
     return dimension
 
 
 def parse_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: parse_setting(name, value) for name, value in settings.items()}
+    flat = dict(settings)
+    if isinstance(flat.get("arguments"), dict):
+        flat |= {f"{ARGUMENT}{name}": value for name, value in flat.pop("arguments").items()}
+    return {name: parse_setting(name, value) for name, value in flat.items()}
 
 
 TrainingSettings = Annotated[dict[str, Any], AfterValidator(parse_settings)]
@@ -76,7 +86,8 @@ def resolve(chosen: dict[str, Any], *, private: bool) -> tuple[dict, dict[str, D
     if isinstance(width, tuple) and len(width) == 1 and used.get("depth", DEFAULTS["depth"]) == 2:
         used["width"] = width[0]  # two spellings would be two studies
     space = {name: value for name, value in used.items() if isinstance(value, Range | Choices)}
-    fixed = {n: value for n, value in used.items() if n not in space and value != DEFAULTS[n]}
+    changed = {n: value for n, value in used.items() if n not in DEFAULTS or value != DEFAULTS[n]}
+    fixed = {name: value for name, value in changed.items() if name not in space}
     depth = int(max(_options(used.get("depth", DEFAULTS["depth"]))))
     if "width" in space and depth > 2:
         width = space.pop("width")
@@ -99,25 +110,31 @@ def settings_without_effect(settings: dict[str, Any], *, private: bool) -> set[s
         unused |= {"width", "activation", "normalization"}
     # A depth or a dropout that the model cannot have is refused, not ignored.
     unused |= {*ARCHITECTURE_SETTINGS} - {*model_of(settings["model"]).settings, "depth", "dropout"}
+    if model_of(settings["model"]).own:
+        unused |= {"depth", "dropout"}
+    else:
+        unused |= {name for name in settings if name.partition(".")[0] == "arguments"}
     if "activation" in unused or "tempered_sigmoid" not in _options(settings["activation"]):
         unused.update(SIGMOID_SETTINGS)
     return unused
 
 
 def _largest(dimension: Dimension) -> Any:
-    return max(
-        extremes(dimension), key=lambda value: value if isinstance(value, int | float) else 0
-    )
+    return max(extremes(dimension), key=lambda each: each if isinstance(each, int | float) else 0)
+
+
+def corners(fixed: dict[str, Any], space: dict[str, Dimension]) -> list[Hyperparameters]:
+    """Every end of a range and every choice, one at a time, and last the largest training."""
+    lowest = {name: extremes(dimension)[0] for name, dimension in space.items()}
+    changes = [{name: value} for name in space for value in extremes(space[name])[1:]]
+    largest = {name: _largest(each) for name, each in space.items() if is_whole(name, each)}
+    return [combine(fixed, lowest | change) for change in [{}, *changes, largest]]
 
 
 def _check_corners(fixed: dict[str, Any], space: dict[str, Dimension], *, private: bool) -> None:
     """Refuse now what would otherwise fail hours into a study."""
-    lowest = {name: extremes(dimension)[0] for name, dimension in space.items()}
-    changes = [{name: value} for name in space for value in extremes(space[name])[1:]]
     ranged_width = any(isinstance(space.get(name), Range) for name in ("width", "width_1"))
-    largest = {name: _largest(each) for name, each in space.items() if is_whole(name)}
-    for change in [{}, *changes, largest]:
-        corner = combine(fixed, lowest | change)
+    for corner in corners(fixed, space):
         corner.check_length(budget_stops=private)
         if private:
             corner.check_private()

@@ -14,7 +14,7 @@ from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.privacy.plan import Plan
 from mimicdp.training.examples import Examples
 from mimicdp.training.fused import FusedEngine
-from mimicdp.training.model import build_model
+from mimicdp.training.model import build_model, trainable
 from mimicdp.training.sampling import batches
 
 BOUND_LEARNING_RATE = 0.2  # of adaptive clipping, from Andrew et al. (2021)
@@ -60,6 +60,10 @@ class Training:
             observer,
             data.y.device,
         )
+        if settings.kind.own:  # again here, since a search draws arguments between those checked
+            from mimicdp.training.safety import check_model
+
+            check_model(settings, data.shape, private=plan.private)
         self.initial = [
             build_model(settings, data.shape, seed=seed, private=plan.private) for seed in seeds
         ]
@@ -137,7 +141,7 @@ class Training:
         torch.set_flush_denormal(True)
         try:
             with torch.inference_mode(is_fused(self.settings)):
-                if self.settings.dropout:
+                if self.settings.dropout or self.settings.kind.own:
                     torch.manual_seed(self.generators[0].initial_seed() + 1 + self.steps)
                 yield
         finally:
@@ -148,7 +152,7 @@ class Training:
         weights = self.engine.weights if self.average is None else self.average
         models = [copy.deepcopy(model).to(weights).eval() for model in self.initial]
         for seed, model in enumerate(models):
-            nn.utils.vector_to_parameters(weights[seed].clone(), model.parameters())
+            nn.utils.vector_to_parameters(weights[seed].clone(), trainable(model))
             buffers = (buffer for buffer in model.buffers() if buffer.is_floating_point())
             for buffer, value in zip(buffers, self.engine.buffers(seed), strict=True):
                 buffer.copy_(value)

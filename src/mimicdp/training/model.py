@@ -65,6 +65,10 @@ def build_model(settings: Hyperparameters, shape: Shape, *, seed: int, private: 
         return build(settings, shape, private=private)
 
 
+def trainable(model: nn.Module) -> list[nn.Parameter]:
+    return [parameter for parameter in model.parameters() if parameter.requires_grad]
+
+
 def losses(logits: Tensor, labels: Tensor, *, multiclass: bool) -> Tensor:
     """One loss per row. Labels are averaged: a sum would rescale every clipping bound.
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.training.examples import Examples
-from mimicdp.training.model import losses
+from mimicdp.training.model import losses, trainable
 from mimicdp.training.sampling import Batch
 
 PER_STAY_VALUES = 2**27  # per-stay gradients held at once: 512 MB
@@ -28,11 +28,11 @@ class OpacusEngine:
         (model,) = models
         self.model = copy.deepcopy(model).to(data.y).train()
         self.data, self.divisor = data, divisor
-        self.parameters = list(self.model.parameters())
+        self.parameters = trainable(self.model)
         self.weights = nn.utils.parameters_to_vector(self.parameters).detach()[None]
         nn.utils.vector_to_parameters(self.weights[0], self.parameters)
         self.total = torch.zeros_like(self.weights)
-        self.mixes_stays = settings.normalization == "batch"
+        self.mixes_stays = any(isinstance(each, nn.BatchNorm1d) for each in model.modules())
         sgd = partial(torch.optim.SGD, momentum=settings.momentum)
         optimizer: Any = torch.optim.Adam if settings.optimizer == "adam" else sgd
         self.optimizer = optimizer(

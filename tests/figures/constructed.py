@@ -30,8 +30,11 @@ EXPERIMENTS = {
     "private_tuning": (None, "private_random", [""]),
     "recipe": (None, "thesis improved", [""]),
     "ablation": (None, "improved no_prv no_averaging", [""]),
+    "linear_ablation": (None, "linear no_pooling", [""]),
 }
 SEED_SD, HALF_INTERVAL, TRIALS = 0.002, 0.01, 4
+RISKS = {"mean_risk": 0.12, "prevalence": 0.15}
+GROUP_EXCESS = {"": 0, "female": 0.03, "male": -0.03}
 STRATEGIES = {"grid": 0.6, "random": 0.5, "bayesian": 0.7, "reinforcement": 0.65}
 
 
@@ -56,6 +59,9 @@ def trial_rows(study, value, epsilon, position, seeds):
             "train_seconds": (1 + position) * 2.0**trial,
             "epochs_trained": 10.0 * (position + 1),
             "expected_batch_size": 100.0 * (position + 1),
+            "sample_rate": 0.1,
+            "accountant": "rdp",
+            "clipping": "fixed",
             "clipping_bound": 0.5 + 0.1 * position,
             "learning_rate": 0.001 * (trial + 1),
             "width": f"{10 + trial}-{20 + trial}",
@@ -109,7 +115,41 @@ def model_tables(epsilons, labels):
             limit = min(math.exp(min(epsilon, 50)) * rate, 1)
             rates = {"false_positive_rate": rate, "true_positive_rate": 1.2 * rate}
             tests.append(name | rates | {"limit": limit, "attack_auc": 0.51})
-    return {"auc": pd.DataFrame(aucs), "membership": pd.DataFrame(tests)}
+    return {"auc": pd.DataFrame(aucs), "membership": pd.DataFrame(tests)} | compared(models, labels)
+
+
+def around(value, names=("low", "high")):
+    return dict(zip(names, (value - HALF_INTERVAL, value + HALF_INTERVAL), strict=True))
+
+
+def compared(models, labels):
+    """Layer norm wins on validation and loses on test. Logistic regression is the reference."""
+    utility, metrics, bins, groups = [], [], [], []
+    for model, family, epsilon in models:
+        name = {"model": model, "family": family, "epsilon": epsilon}
+        auc = 0.7 if family == "user" else score(epsilon, int(family != "mlp_layer_norm"))
+        rank = {"logistic_regression": 0.9, "mlp_layer_norm": 0.8, "mlp": 0.7}.get(family)
+        best = rank == (0.9 if epsilon == math.inf else 0.8)
+        loss = {"loss": 0.8 - auc, **around(0.8 - auc, ("loss_low", "loss_high"))}
+        choice = {"best": best, "selection_auc": rank, "seeds": 3, "refinements": ""}
+        utility.append(name | {"auc": auc} | around(auc) | loss | choice)
+        for (metric, value), task in itertools.product(RISKS.items(), [*labels, "macro"]):
+            metrics.append({"model": model, "task": task, "metric": metric, "value": value})
+            metrics[-1] |= around(value)
+        for risk in (0.1, 0.3):
+            point = {"model": model, "bin": 1, "predictions": 50, "mean_risk": risk}
+            bins.append(point | {"observed": 2 * risk} | around(2 * risk))
+        for group, excess in GROUP_EXCESS.items() if best else ():
+            row = {"column": "sex" if group else "", "group": group, "rows": 250, "labels": 2}
+            row |= name | {"auc": auc - excess} | around(auc - excess) | {"note": ""}
+            if epsilon < math.inf:
+                row |= {key: value + excess for key, value in loss.items()}
+                row |= around(excess, ("excess_low", "excess_high"))
+            groups.append(row)
+    groups.sort(key=lambda row: row["group"])
+    groups.append({"column": "unit", "note": "2 groups of under 20 test rows withheld"})
+    tables = {"privacy_utility": utility, "metrics": metrics, "calibration": bins}
+    return {name: pd.DataFrame(rows) for name, rows in (tables | {"subgroups": groups}).items()}
 
 
 def search_tables(episodes):

@@ -123,7 +123,7 @@ def test_model_comparison_runs_from_strict_to_users_models(drawn):
     figure = drawn("model_comparison")
     assert list(figure.numbers.auc) == approx([0.75, 0.75, 0.79, 0.79, 0.8, 0.8, 0.8, 0.7])
     names = [label.get_text() for label in figure.axes[0].get_yticklabels()]
-    assert (names[1], names[-1]) == ("MLP, layer norm, ε = 1", "mine")
+    assert (names[1], names[-1]) == ("MLP with layer norm, ε = 1", "mine")
 
 
 def test_recipe_and_ablation_differences(drawn):

@@ -1,12 +1,15 @@
 import base64
 import re
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from figures.constructed import Constructed
 
 from mimicdp.config.settings import Settings
+from mimicdp.evaluation.catalogue import GROUPS, experiment_group
+from mimicdp.evaluation.tables import write_tables
 from mimicdp.figures.catalogue import figures_to_draw
 from mimicdp.privacy.statement import NOT_COVERED
 from mimicdp.report.page import write_report
@@ -33,13 +36,13 @@ class Page(HTMLParser):
 
 @pytest.fixture
 def report(tmp_path):
-    def report(tables, figures=("depth",), **config):
+    def report(tables, figures=("depth",), warnings=(), **config):
         (tables.write(tmp_path) / "figures").mkdir(exist_ok=True)
         mine = {name: {"values": [{"name": "a"}]} for name in figures if name != "gradient_norms"}
         settings = Settings(run=figures, experiments=mine, **config)
         for name in figures_to_draw(settings):
             (tmp_path / "figures" / f"{name}.png").write_bytes(PNG)
-        write_report(tmp_path, settings)
+        write_report(tmp_path, settings, warnings)
         return Page((tmp_path / "report.html").read_text(encoding="utf-8"))
 
     return report
@@ -48,7 +51,9 @@ def report(tmp_path):
 def test_sections_and_their_content(report):
     page = report(Constructed(), ["depth", "gradient_norms", "my_own"], delta=1e-5)
     sections = [tag["id"] for tag in page.tags if tag["tag"] == "h2"]
-    assert sections == ["claims", "privacy", "figures", "tables", "config", "versions"]
+    assert sections[:2] == ["summary", "contents"]
+    listed = page.source[page.source.index('id="contents"') : page.source.index('id="claims"')]
+    assert all(f'href="#{id}"' in listed for id in [*sections[2:], "figure-my_own"])
     expected = ["Little noise is worse.", "+0.0100 to +0.0300", "Thesis figure 5.9", "My own."]
     expected += ["Test macro AUC-ROC", "delta: 1.0e-05", "2.13.0", *NOT_COVERED]
     assert [each for each in expected if each not in page.text] == []
@@ -71,7 +76,7 @@ def test_text_is_escaped_wherever_it_comes_from(report):
     tables.tables["claims"]["condition"] = MARKUP
     page = report(tables, data_dir=MARKUP)
     assert "<script" not in page.source
-    assert page.text.count(MARKUP) == 15  # title, bar, heading, warning, 2 claims, 8 models, config
+    assert f"Data warning. {MARKUP}" in page.text and f"We used {MARKUP}" in page.text
 
 
 def test_banners(report):
@@ -79,9 +84,10 @@ def test_banners(report):
     tables.info |= {"partial": True, "select_on": "test"}
     tables.info["data"] |= {"synthetic": True, "warnings": ["Delta is large."]}
     tables.tables["studies"].loc[:1, "at_edge"] = ["epochs high", "epochs high; width low"]
-    text = report(tables).text
+    text = report(tables.fail("value == '6'", "diverged")).text
     expected = ["Synthetic data.", "Partial results.", "selected on the test split"]
-    expected += ["Delta is large.", "In 2 of", "epochs high (2), width low (1)."]
+    expected += ["Delta is large.", "epochs high in 2; width low in 1", "Read the 3 warnings"]
+    expected += ["every training diverged (depth at 6, epsilon 1; depth at 6, epsilon 9). Lower"]
     assert [each for each in expected if each not in text] == []
 
 
@@ -103,8 +109,71 @@ def test_a_run_without_results(report):
 
 def test_a_reward_search_alone_shows_no_unused_epsilons_or_claims(report):
     tables = Constructed()
-    assert "ε = 1, 9 " in report(tables).text
-    tables.tables["studies"] = tables.tables["studies"].head(0)
+    assert "ε = 1 and 9 " in report(tables).text
+    for name in ("studies", "privacy_utility", "subgroups"):
+        tables.tables[name] = tables.tables[name].head(0)
     tables.tables["claims"]["verdict"] = "not run"
     text = report(tables).text
     assert "ε = " not in text and "No claim was tested." in text
+
+
+def test_the_summary_answers_from_the_tables(report):
+    tables = Constructed()
+    studies = tables.tables["studies"]
+    studies.loc[(studies.experiment == "depth") & (studies.value == "1"), "test_auc"] -= 0.1
+    summary = report(tables).text.split("Methods, ready to paste")[0]
+    expected = [
+        "Ward 7 has 3,000 training, 600 validation and 500 test rows.",
+        "15.0% are positive",
+        "Without privacy, the best model (Logistic regression) has a test macro AUC-ROC of 0.800",
+        "At ε = 1, the best model (MLP with layer norm) has a test macro AUC-ROC of 0.746 (0.736 "
+        "to 0.756). Privacy costs 0.054 (0.044 to 0.064).",
+        # Depth 2 has the best test score, but 6 is best on validation.
+        "most Depth: a value of 6 beat a value of 1 by 0.100 at ε = ",
+        "“Sex: female”: 0.084 (0.074 to 0.094), against 0.054 for everyone",
+        "For 1 group the loss exceeds everyone's",
+    ]
+    assert [each for each in expected if each not in summary] == []
+
+
+@pytest.mark.parametrize(
+    ("loss", "said"),
+    [(0.004, "no clear cost: the loss is 0.004"), (-0.02, "beats the non-private model by 0.020")],
+)
+def test_a_cost_is_claimed_only_where_its_interval_shows_one(report, loss, said):
+    tables = Constructed(epsilons=(1,))
+    tables.tables["privacy_utility"][["loss", "loss_low", "loss_high"]] = (
+        loss,
+        loss - 0.01,
+        loss + 0.01,
+    )
+    text = report(tables).text
+    assert said in text and "Privacy costs" not in text
+
+
+def test_the_methods_cite_what_this_run_used_and_list_all_that_they_cite(report):
+    tables = Constructed()
+    text = report(tables, source="physionet2012", privacy_unit="patient").text
+    paragraph, references = text.split("We used ")[1].split("(Mölder et al., 2021).")
+    assert "one training patient" in paragraph and "Mironov, 2017" in paragraph
+    assert "Doroshenko" not in text and "Johnson" not in text
+    cited = set(re.findall(r"(\w+)(?: et al\.)?, (\d{4})", paragraph))
+    assert ("Silva", "2012") in cited
+    assert all(re.search(rf"{author} \w+\b.{{20,220}}{year}", references) for author, year in cited)
+    tables.tables["studies"]["accountant"] = "prv"
+    assert "Doroshenko V" in report(tables).text
+
+
+def test_each_warning_is_in_the_report_and_is_logged_once(report, caplog, monkeypatch, tmp_path):
+    tables = Constructed().fail("experiment == 'width'")
+    metrics = tables.tables["metrics"]
+    metrics.loc[metrics.metric == "mean_risk", ["value", "low", "high"]] = 0.025, 0.02, 0.03
+    monkeypatch.setattr("mimicdp.evaluation.tables.resolve_name", lambda _: lambda *_: built)
+    built = {name: tables.tables[name] for name in ("studies", "metrics")}
+    results = SimpleNamespace(overview=SimpleNamespace(label=""))
+    for group in (*GROUPS.values(), experiment_group("width")):
+        write_tables(group, results, tmp_path / "built")
+    text = report(tables, warnings=["Delta is large."]).text
+    infeasible, miscalibrated = caplog.messages
+    assert "epsilon allowed no step" in infeasible and "2.5% on average" in miscalibrated
+    assert infeasible in text and miscalibrated in text and "Config warning. Delta is" in text

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from mimicdp.config.analyses import ANALYSES
 from mimicdp.config.settings import Settings
 
+FEWEST_SHARED = 20  # no table describes a group of fewer test rows
+MOST_RESAMPLES = 2000  # where every seed or every subgroup is resampled, and the work multiplies
+
 # Picks, from a config, the entries of `run` that something needs.
 Entries = Callable[[Settings], list[str]]
 
@@ -78,6 +81,26 @@ GROUPS = {
             ),
         },
         other_files=("predictions/.complete",),
+        heavy=True,
+    ),
+    "model_tables": TableGroup(
+        "mimicdp.evaluation.model_tables:build",
+        experiments(*_BASELINES),
+        {
+            "privacy_utility": Table(
+                "Each model's test AUC-ROC as a mean over seeds, and its `loss` against the best "
+                "non-private model. The 95% intervals cover test rows and seeds."
+            ),
+            "metrics": Table(
+                "Every metric of the predictions in `predictions/`, by label and averaged, with "
+                "95% bootstrap intervals."
+            ),
+            "calibration": Table("Predicted risk against the share of positives, in equal bins."),
+            "subgroups": Table(
+                "Test AUC-ROC of the best models by subgroup. `loss` is against the non-private "
+                "model, and `excess_loss` is that loss minus everyone's; intervals are paired."
+            ),
+        },
         heavy=True,
     ),
     "baseline_tables": TableGroup(

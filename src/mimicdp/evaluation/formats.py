@@ -7,7 +7,7 @@ import pandas as pd
 
 from mimicdp.files import write_text
 
-TEXT_COLUMNS = ("experiment", "value", "variant", "model", "task", "width", "normalization")
+TEXT_COLUMNS = "experiment value variant model task width normalization column group"
 # A spreadsheet would run these as formulas; an apostrophe makes it show them.
 _FORMULA = re.compile(r"'*[=+\-@\t\r](?![\d.]+(e-?\d+)?$)")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -33,8 +33,10 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 
 
 def read_csv(path: Path) -> pd.DataFrame:
-    text = dict.fromkeys(TEXT_COLUMNS, str)
+    text = dict.fromkeys(TEXT_COLUMNS.split(), str)
     table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+    if "metric" in table:  # here `value` is a measurement, and elsewhere an experiment's value
+        table = table.astype({"value": float})
     return _map_text(table, _unguard)
 
 

@@ -5,46 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
 import torch
 
 from mimicdp.config.analyses import ANALYSES
 from mimicdp.config.expansion import Point
-from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.data.dataset import Dataset, load_dataset
 from mimicdp.data.predictions import read_predictions
 from mimicdp.errors import InputError
+from mimicdp.evaluation.compared import Model
+from mimicdp.evaluation.families import FROM_FILE, family, model_id
 from mimicdp.evaluation.results import Results
 from mimicdp.search.outcome import Outcome
 from mimicdp.training.examples import Splits, load_splits
 from mimicdp.training.prediction import Prediction, from_arrays, predict
-
-NORMALIZATIONS = {"none": "", "layer": "_layer_norm", "batch": "_batch_norm"}
-
-
-@dataclass(frozen=True)
-class Model:
-    name: str
-    family: str
-    epsilon: float
-    scores: list[np.ndarray]  # test predictions, per seed
-    point: Point | None = None
-
-
-def family(settings: Hyperparameters) -> str:
-    """Studies of one family compete on the selection split for one place in the comparison."""
-    if settings.model != "mlp":
-        return settings.model
-    beyond_thesis = (
-        settings.feature_limit,
-        settings.averaging,
-        settings.accountant == "prv",
-        settings.clipping == "adaptive",
-        settings.noise_multiplier == "calibrated",
-    )
-    if any(beyond_thesis):
-        return "mlp_extended"
-    return "mlp" + NORMALIZATIONS.get(str(settings.normalization), "_group_norm")
 
 
 @dataclass
@@ -91,9 +64,8 @@ class Predictor:
                 if key not in champions or best.score > champions[key][1].score:
                     champions[key] = point, best
         for (epsilon, name), (point, _) in sorted(champions.items(), key=lambda item: item[0]):
-            suffix = "non_private" if epsilon == math.inf else f"eps{epsilon:.12g}"
             scores = [each.probabilities for each in self.predictions(point)]
-            yield Model(f"{name}_{suffix}", name, epsilon, scores, point)
+            yield Model(model_id(name, epsilon), name, epsilon, scores, point)
 
     def _users(self, taken: set[str]) -> Iterator[Model]:
         stays = list(self.dataset.stays[self.dataset.rows("test")])
@@ -102,5 +74,5 @@ class Predictor:
                 raise InputError(f"predictions.{name}: one of our models has this name; rename it.")
             # A file does not say how private its model is, so no epsilon is shown for it.
             yield Model(
-                name, "user", math.nan, [read_predictions(path, stays, self.dataset.y("test"))]
+                name, FROM_FILE, math.nan, [read_predictions(path, stays, self.dataset.y("test"))]
             )

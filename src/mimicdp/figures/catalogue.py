@@ -36,6 +36,32 @@ def best_by(what: str) -> str:
 
 # By section of the report.
 SECTIONS = {
+    "Privacy and utility": {
+        "privacy_utility": Figure(
+            "Privacy against utility",
+            "Test {score} of each family's best model by epsilon. Dashed lines are models without "
+            "privacy.",
+            (),
+            "utility:privacy_utility",
+            tables=("privacy_utility",),
+        ),
+        "calibration": Figure(
+            "Calibration",
+            "Predicted risk against how often the label is positive. A model can rank well, and so "
+            "have a good AUC-ROC, while its risks are far too low.",
+            (),
+            "calibration:calibration",
+            tables=("calibration", "metrics", "privacy_utility"),
+        ),
+        "subgroups": Figure(
+            "Who pays for privacy",
+            "Test {score} in each subgroup, and how much of the non-private model's score the "
+            "group loses.",
+            (),
+            "subgroups:subgroups",
+            tables=("subgroups",),
+        ),
+    },
     "Baselines and search": {
         "activation_shapes": Figure(
             "Activation functions",
@@ -176,8 +202,8 @@ SECTIONS = {
         ),
         "model_comparison": Figure(
             "All models",
-            "Test {score} of the best model of each family and epsilon. “Extended” models use a "
-            "setting that the thesis lacks.",
+            "Test {score} of the best model of each family and epsilon. “Refined training” uses a "
+            "technique that the thesis lacks, such as capped features or weight averaging.",
             (),
             "models:model_comparison",
             tables=("auc",),
@@ -232,7 +258,7 @@ SECTIONS = {
             tables=("reward_surface",),
         ),
         "pareto_front": Figure(
-            "Privacy against utility",
+            "Pareto front",
             "A trial is on the front if no other has a lower validation loss for as little "
             "epsilon. The right panel shows the same trials on the test split.",
             ("reward_search",),
@@ -243,7 +269,7 @@ SECTIONS = {
     "Beyond the thesis": {
         "recipe": Figure(
             "Improved recipe",
-            "Both recipes at equal trial budgets. A difference above zero at a larger epsilon "
+            "Each recipe's best score. On the right, a difference above zero at a larger epsilon "
             "means that the improved recipe does better on less budget.",
             ("recipe",),
             "recipes:recipe",
@@ -254,6 +280,12 @@ SECTIONS = {
             "The improved recipe, tuned anew with one part left out.",
             ("ablation",),
             "recipes:ablation",
+        ),
+        "linear_ablation": Figure(
+            "Parts of the linear recipe",
+            "The linear recipe, tuned anew with one part left out.",
+            ("linear_ablation",),
+            "recipes:linear_ablation",
         ),
         "adaptive_clipping": Figure(
             "Adaptive clipping",

@@ -41,7 +41,7 @@ def by_name(
     return [Series(name(each), other_look(index), group) for index, (each, group) in groups]
 
 
-def _offsets(count: int, step: float) -> np.ndarray:
+def offsets(count: int, step: float) -> np.ndarray:
     return (np.arange(count) - (count - 1) / 2) * step
 
 
@@ -64,7 +64,7 @@ def draw_curves(
     for each in series:
         sheet.key(each.label, each.look)
     # Numbers are not moved sideways: that would misstate them.
-    shifts = _offsets(len(series), min(0.12, 0.6 / len(series)) * axis.smallest_gap)
+    shifts = offsets(len(series), min(0.12, 0.6 / len(series)) * axis.smallest_gap)
     placed = []
     for each, shift in zip(series, shifts, strict=True):
         places, is_word = each.rows[along].map(axis.places), each.rows[along].isin(axis.words)
@@ -102,7 +102,7 @@ def draw_dots(
     """Each row's `row` is the number of its line in the panel, from the top."""
     for each in series:
         sheet.key(each.label, each.look | POINTS_ONLY)
-    shifts = _offsets(len(series), min(0.3, 0.8 / len(series)) * dodge)
+    shifts = offsets(len(series), min(0.3, 0.8 / len(series)) * dodge)
     placed = []
     for each, shift in zip(series, shifts, strict=True):
         rows = each.rows.assign(place=each.rows.row + shift)

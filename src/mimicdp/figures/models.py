@@ -5,14 +5,15 @@ import math
 import numpy as np
 import pandas as pd
 
+from mimicdp.evaluation.families import FAMILIES, MLPS
 from mimicdp.figures.marks import Series, by_epsilon, draw_dots, name_rows, numbered, rows_height
-from mimicdp.figures.names import FAMILIES, epsilon_name, model_name
+from mimicdp.figures.names import epsilon_name, model_name
 from mimicdp.figures.sheet import Sheet
 from mimicdp.figures.style import INK, Look, other_look
 from mimicdp.figures.tables import NothingToDraw, Tables
 
 COLUMNS = ["model", "family", "epsilon", "task", "auc", "low", "high", "seed"]
-LABEL_TEXT = 60  # characters of a label's name per line
+LABEL_TEXT, MODEL_TEXT = 60, 36  # characters of a name per line
 
 
 def in_order(rows: pd.DataFrame) -> pd.DataFrame:
@@ -42,7 +43,7 @@ def _representative(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _non_private_mlp(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
-    return _representative(tables, rows[np.isinf(rows.epsilon) & rows.family.str.startswith("mlp")])
+    return _representative(tables, rows[np.isinf(rows.epsilon) & rows.family.isin([*MLPS])])
 
 
 def _drawn(tables: Tables, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
@@ -55,10 +56,10 @@ def _row_per_model(tables: Tables, sheet: Sheet, series: list[Series]) -> pd.Dat
     rows = pd.concat([each.rows[each.rows.row == len(tables.labels)] for each in series])
     rows, _ = numbered(rows, "model")
     names = [model_name(row) for row in rows.itertuples()]
-    (ax,) = sheet.panels(height=rows_height(names, text=32))
+    (ax,) = sheet.panels(height=rows_height(names, text=MODEL_TEXT))
     dots = [Series("", each.look, rows[rows.model.isin(each.rows.model)]) for each in series]
     draw_dots(sheet, ax, dots, "auc", dodge=False)
-    name_rows(ax, names, text=32)
+    name_rows(ax, names, text=MODEL_TEXT)
     ax.set_xlabel(tables.score_name)
     return _drawn(tables, sheet, rows)
 
@@ -80,14 +81,14 @@ def _row_per_label(tables: Tables, sheet: Sheet, rows: pd.DataFrame) -> pd.DataF
 
 def _look(tables: Tables, model: pd.DataFrame, index: int) -> Look:
     epsilon, family = model.epsilon.iloc[0], model.family.iloc[0]
-    if math.isfinite(epsilon) or family.startswith("mlp"):
+    if math.isfinite(epsilon) or family in MLPS:
         return tables.look(epsilon)
     return other_look(index + 1)  # the first is too close to the non-private MLP's black
 
 
 def baselines(tables: Tables, sheet: Sheet) -> pd.DataFrame:
     rows = _aucs(tables, "baselines")
-    others = rows[~np.isfinite(rows.epsilon) & ~rows.family.str.startswith("mlp")]
+    others = rows[~np.isfinite(rows.epsilon) & ~rows.family.isin([*MLPS])]
     rows = in_order(pd.concat([others, _non_private_mlp(tables, rows)]))
     if rows.empty:
         raise tables.missing("a non-private model")

@@ -4,8 +4,7 @@ import math
 import textwrap
 from typing import Any
 
-from mimicdp.config.analyses import ANALYSES
-from mimicdp.config.models import MODELS
+from mimicdp.evaluation.families import FROM_FILE, family_title
 
 SETTINGS = {
     "max_seconds": "Training time limit (s)",
@@ -26,6 +25,12 @@ VALUES = {
     "private_random": "Private random search",
     "thesis": "Thesis recipe",
     "improved": "Improved recipe",
+    "improved_pooled": "Improved, pooled features",
+    "linear": "Linear recipe",
+    "no_pooling": "No pooling of features",
+    "no_input_norm": "No scaling of the inputs",
+    "no_momentum": "No momentum",
+    "no_exact_accounting": "No exact accounting",
     "no_feature_limit": "No feature limit",
     "no_calibration": "No noise calibration",
     "no_prv": "No PRV accountant",
@@ -33,14 +38,6 @@ VALUES = {
     "no_layer_norm": "No layer norm",
 }
 NORMALIZATIONS = {"none": "No normalisation", "layer": "Layer norm", "batch": "Batch norm"}
-FAMILIES = {
-    **{name: analysis.title for name, analysis in ANALYSES.items() if analysis.predictions},
-    **{name: model.title for name, model in MODELS.items()},
-    "mlp_layer_norm": "MLP, layer norm",
-    "mlp_group_norm": "MLP, group norm",
-    "mlp_batch_norm": "MLP, batch norm",
-    "mlp_extended": "MLP, extended",
-}
 
 
 def words(name: str) -> str:
@@ -75,10 +72,14 @@ def epsilon_name(epsilon: float) -> str:
 
 def model_name(row: Any) -> str:
     """`row` has a model, a family and an epsilon."""
-    if row.family == "user":
+    if row.family == FROM_FILE:
         return row.model
     privacy = "non-private" if math.isinf(row.epsilon) else epsilon_name(row.epsilon)
-    return f"{FAMILIES.get(row.family, row.family)}, {privacy}"
+    return f"{family_title(row.family, row.model)}, {privacy}"
+
+
+def group_name(column: str, group: str) -> str:
+    return f"{words(column)}: {group}" if column else "Everyone"
 
 
 def wrap(text: str, width: int) -> str:

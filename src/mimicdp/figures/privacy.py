@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.figures.marks import Series, by_epsilon, draw_dots, name_rows, numbered, rows_height
-from mimicdp.figures.models import in_order
+from mimicdp.figures.models import MODEL_TEXT, in_order
 from mimicdp.figures.names import epsilon_name, model_name, words
 from mimicdp.figures.scales import use_log
 from mimicdp.figures.sheet import Sheet
@@ -77,7 +77,9 @@ def membership(tables: Tables, sheet: Sheet) -> pd.DataFrame:
     rows, _ = numbered(in_order(table), "model")
     names = [model_name(row) for row in rows.drop_duplicates("model").itertuples()]
     rates = rows.groupby("false_positive_rate")
-    axes = sheet.panels(rates.ngroups, height=rows_height(names, text=32) + 0.2, share_y=True)
+    axes = sheet.panels(
+        rates.ngroups, height=rows_height(names, text=MODEL_TEXT) + 0.2, share_y=True
+    )
     for ax, (rate, tests) in zip(axes, rates, strict=True):
         series = [Series("", each.look, each.rows) for each in by_epsilon(tables, tests)]
         draw_dots(sheet, ax, series, "true_positive_rate", dodge=False)
@@ -85,7 +87,7 @@ def membership(tables: Tables, sheet: Sheet) -> pd.DataFrame:
         limited = tests[np.isfinite(tests.epsilon) & (tests.limit <= end)]
         ax.plot(limited.limit, limited.row, **LIMIT)
         ax.axvline(rate, **GUIDE)
-        name_rows(ax, names, text=32)
+        name_rows(ax, names, text=MODEL_TEXT)
         ax.set(title=f"At {100 * rate:g}% false positives", xlim=(-0.04 * end, 1.06 * end))
         ax.set_xlabel("True-positive rate")
         ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")

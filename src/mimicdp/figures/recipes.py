@@ -16,10 +16,8 @@ from mimicdp.figures.marks import (
 from mimicdp.figures.names import number, value_name
 from mimicdp.figures.scores import SCORE, draw_by_epsilon, score_by_value
 from mimicdp.figures.sheet import Sheet
-from mimicdp.figures.style import GUIDE, INK, Look
+from mimicdp.figures.style import ZERO
 from mimicdp.figures.tables import Tables
-
-ZERO: Look = GUIDE | {"color": INK, "linestyle": "-", "linewidth": 0.6}
 
 
 def recipe(tables: Tables, sheet: Sheet) -> pd.DataFrame:
@@ -48,10 +46,18 @@ def _changes(rows: pd.DataFrame, reference: str) -> pd.DataFrame:
 
 
 def ablation(tables: Tables, sheet: Sheet) -> pd.DataFrame:
-    rows, values = numbered(tables.points("ablation"), "value")
-    if "improved" not in values:
-        return score_by_value(tables, sheet, "ablation")
-    rows, names = _changes(rows, "improved"), [value_name(value) for value in values]
+    return _ablation(tables, sheet, "ablation", "improved")
+
+
+def linear_ablation(tables: Tables, sheet: Sheet) -> pd.DataFrame:
+    return _ablation(tables, sheet, "linear_ablation", "linear")
+
+
+def _ablation(tables: Tables, sheet: Sheet, experiment: str, whole: str) -> pd.DataFrame:
+    rows, values = numbered(tables.points(experiment), "value")
+    if whole not in values:
+        return score_by_value(tables, sheet, experiment)
+    rows, names = _changes(rows, whole), [value_name(value) for value in values]
     height = rows_height(names, rows.epsilon.nunique()) + 0.2
     left, right = sheet.panels(2, height=height, share_y=True)
     draw_dots(sheet, left, by_epsilon(tables, rows), "test_auc")
@@ -60,7 +66,7 @@ def ablation(tables: Tables, sheet: Sheet) -> pd.DataFrame:
     )
     draw_dots(sheet, right, by_epsilon(tables, parts), "change")
     right.axvline(0, **ZERO)
-    for ax, name in ((left, tables.score_name), (right, "Change from the improved recipe")):
+    for ax, name in ((left, tables.score_name), (right, f"Change from the {whole} recipe")):
         name_rows(ax, names)
         ax.set_xlabel(name)
     note_seeds(sheet, rows)

@@ -34,12 +34,12 @@ def numbers_of(values: Iterable[str]) -> dict[str, float]:
 class ValueAxis:
     """Numbers run from 0 to 1, linearly or by their logarithm, and words follow them."""
 
-    def __init__(self, values: Iterable[str]) -> None:
+    def __init__(self, values: Iterable[str], log_ratio: float = LOG_RATIO) -> None:
         distinct = list(dict.fromkeys(values))
         self.numbers = numbers_of(distinct)
         self.words = [value for value in distinct if value not in self.numbers]
         x = np.array([*self.numbers.values()])
-        self.log = len(x) > 2 and x[0] > 0 and bool(x[-1] / x[0] >= LOG_RATIO)
+        self.log = len(x) > 2 and x[0] > 0 and bool(x[-1] / x[0] >= log_ratio)
         x = np.log(x) if self.log else x
         x = (x - x[0]) / (np.ptp(x) or 1) if len(x) else x
         start, gap = (x[-1], WORD_GAP) if len(x) > 1 else (0, 1)

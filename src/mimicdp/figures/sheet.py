@@ -50,6 +50,7 @@ class Sheet:
         wide: bool = False,
         share_x: bool = False,
         share_y: bool = False,
+        widths: tuple[float, ...] = (),
     ) -> list[Axes]:
         """`height` is that of one row of panels, in inches at the usual font size."""
         rows = math.ceil(count / columns)
@@ -57,6 +58,7 @@ class Sheet:
         shape = rows, math.ceil(count / rows)
         grid = self.figure.subplots(*shape, sharex=share_x, sharey=share_y, squeeze=False)
         axes = list(grid.flat)
+        axes[0].get_gridspec().set_width_ratios(widths[:count] or None)
         for index in range(count, len(axes)):
             axes[index].remove()
             axes[index - shape[1]].tick_params(labelbottom=True)

@@ -20,6 +20,7 @@ UNKNOWN_PRIVACY: Look = {"color": GREY, "marker": "d"}
 HOLLOW: Look = {"linestyle": "--", "markerfacecolor": "white"}
 HALF_FILLED: Look = {"linestyle": ":", "fillstyle": "left", "markerfacecoloralt": "white"}
 GUIDE: Look = {"color": GREY, "linestyle": ":", "linewidth": 0.9, "zorder": 1}
+ZERO: Look = GUIDE | {"color": INK, "linestyle": "-", "linewidth": 0.6}
 POINTS_ONLY: Look = {"linestyle": "none"}
 RING: Look = POINTS_ONLY | {"marker": "o", "markersize": 9, "fillstyle": "none", "color": INK}
 

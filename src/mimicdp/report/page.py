@@ -1,7 +1,10 @@
 """Fills the template with everything that may be shared."""
 
 import base64
+import logging
+import math
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +16,33 @@ from mimicdp.config.settings import Settings
 from mimicdp.evaluation.catalogue import GROUPS
 from mimicdp.evaluation.formats import cell_text, read_csv
 from mimicdp.evaluation.overview import RunRecord
+from mimicdp.evaluation.warnings import table_warnings
 from mimicdp.figures.catalogue import SECTIONS, figures_to_draw
 from mimicdp.figures.names import metric_name
 from mimicdp.files import read_json, write_text
+from mimicdp.report import summary
+from mimicdp.report.methods import methods
+
+logger = logging.getLogger(__name__)
 
 OPEN_ROWS, MOST_ROWS = 12, 200
 PIXELS_PER_INCH = 144  # one and a half times the printed size, which suits a screen
 VERDICTS = ("supported", "contradicted", "inconclusive", "not run")
-OTHERS = "Other experiments"
+OTHERS, LEAD_FIGURE = "Other experiments", "privacy_utility"
 TABLES = {
     name: each.text for group in GROUPS.values() for name, each in group.tables.items() if each.text
 }
 
 
-def write_report(folder: Path, settings: Settings) -> None:
+def write_report(folder: Path, settings: Settings, warnings: Sequence[str] = ()) -> None:
+    """`warnings` are those about the config."""
     run = RunRecord(**read_json(folder / "tables" / "run.json"))
     config = settings.model_dump(mode="json")
     tables = {name: _read(folder, name) for name in ("claims", *TABLES)}
+    metric = metric_name(list(run.data.labels))
+    sections = _sections(folder, settings, metric)
     claims = tables.pop("claims").to_dict("records")
     verdicts = Counter(claim["verdict"] for claim in claims)
-    studied = set(tables["studies"].get("epsilon", ()))
     environment = Environment(
         loader=PackageLoader("mimicdp.report", "."),
         autoescape=True,
@@ -43,15 +53,49 @@ def write_report(folder: Path, settings: Settings) -> None:
     environment.filters |= {"cell": cell_text, "signed": _signed}
     page = environment.get_template("page.html").render(
         run=run,
-        epsilons=[each for each in run.epsilons if each in studied],
+        metric=metric,
+        summary=_summary(run, tables, metric),
+        lead_figure=_take_lead_figure(sections, tables["privacy_utility"]),
+        warnings=_warnings(run, warnings, tables),
+        methods=methods(run, settings, tables),
         claims=claims,
         verdicts={verdict: verdicts[verdict] for verdict in VERDICTS if verdicts[verdict]},
-        groups=_sections(folder, settings, metric_name(list(run.data.labels))),
+        groups=sections,
         tables=[_table(name, table) for name, table in tables.items() if len(table)],
-        edges=_edges(tables["studies"]),
         config=yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True),
     )
     write_text(folder / "report.html", page)
+
+
+def _summary(run: RunRecord, tables: dict[str, pd.DataFrame], metric: str) -> dict[str, Any]:
+    return {
+        "data": summary.data_sentence(run, tables["metrics"]),
+        "models": summary.best_models(tables["privacy_utility"], metric),
+        "notes": list(summary.model_notes(tables["privacy_utility"])),
+        "settings": summary.settings_that_mattered(tables["studies"], run),
+        "groups": summary.who_pays(tables["subgroups"]),
+    }
+
+
+def _warnings(
+    run: RunRecord, of_config: Sequence[str], tables: dict[str, pd.DataFrame]
+) -> list[tuple[str, str]]:
+    """Each with where it comes from. Those that no job has told the terminal are logged here."""
+    found = [("Config", text) for text in of_config]
+    found += [("Data", text) for text in run.data.warnings]
+    for name, table in tables.items():
+        for text in table_warnings(name, table):
+            found.append(("Result", text))
+            if any(group.heavy for group in GROUPS.values() if name in group.tables):
+                logger.warning("%s", text)
+    return found
+
+
+def _take_lead_figure(sections: dict[str, list[dict]], utility: pd.DataFrame) -> dict | None:
+    """Move the privacy-utility curve to the summary, if it has something to show."""
+    figures = sections.get(next(iter(SECTIONS)), [])
+    has_curve = len(utility) and (utility.epsilon < math.inf).any()
+    return figures.pop(0) if has_curve and figures and figures[0]["name"] == LEAD_FIGURE else None
 
 
 def _signed(effect: float) -> str:
@@ -93,10 +137,3 @@ def _table(name: str, table: pd.DataFrame) -> dict[str, Any]:
         "count": len(table),
         "open": len(table) <= OPEN_ROWS,
     }
-
-
-def _edges(studies: pd.DataFrame) -> dict[str, Any]:
-    """How many points crowd an end of a searched range, and which ends."""
-    flags = studies.at_edge.dropna() if len(studies) else []
-    ends = Counter(end for flag in flags for end in flag.split("; "))
-    return {"flagged": len(flags), "points": len(studies), "ends": ends.most_common()}

@@ -1,0 +1,21 @@
+"""A model in the comparison, without what it takes to make its predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mimicdp.config.expansion import Point
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    family: str
+    epsilon: float
+    scores: list[np.ndarray]  # test predictions, per seed
+    point: Point | None = None
+
+    @property
+    def gives_probabilities(self) -> bool:
+        """A user's file may hold logits or ranks, which serve for an AUC only."""
+        return bool(self.scores[0].min() >= 0 and self.scores[0].max() <= 1)

@@ -1,0 +1,87 @@
+"""What the results say is wrong. Each warning reaches the terminal once, and the report."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+# The ratio of mean risk to prevalence, either way, that is too far. Of many labels, one will stray.
+FAR_FOR_ONE_LABEL, FAR_FOR_MANY = 1.5, 2
+MOST_NAMED = 4
+FAILURES = {
+    "infeasible": (
+        "epsilon allowed no step in any trial",
+        "Raise epsilon or noise_multiplier, lower batch_size, or use noise_multiplier: calibrated.",
+    ),
+    "diverged": (
+        "every training diverged",
+        "Lower learning_rate, or cap the features with feature_limit.",
+    ),
+}
+
+
+def listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return "; ".join(names[:MOST_NAMED]) + more
+
+
+def _point_name(row: pd.Series) -> str:
+    parts = [each for each in (row.value, row.variant) if isinstance(each, str) and each]
+    privacy = f"epsilon {row.epsilon:g}" if np.isfinite(row.epsilon) else "no privacy"
+    return f"{row.experiment} at {', '.join([*parts, privacy])}"
+
+
+def failed_studies(studies: pd.DataFrame) -> Iterator[str]:
+    for status, (cause, fix) in FAILURES.items():
+        if len(failed := studies[studies.status == status]):
+            names = listed(_point_name(row) for _, row in failed.iterrows())
+            yield (
+                f"No model in {len(failed)} of {len(studies)} studies, because {cause} ({names}). "
+                f"{fix}"
+            )
+
+
+def under_tuned(studies: pd.DataFrame) -> Iterator[str]:
+    flags = [flag for flag in studies.at_edge.dropna() if flag]
+    if ends := Counter(end for flag in flags for end in flag.split("; ")):
+        yield (
+            f"{len(flags)} of {len(studies)} studies may be under-tuned: their best trials crowd "
+            f"one end of a range ({listed(f'{end} in {n}' for end, n in ends.most_common())}). "
+            "Widen those ranges; the column at_edge of tables/studies.csv names the studies."
+        )
+
+
+def miscalibrated(metrics: pd.DataFrame) -> Iterator[str]:
+    """Label by label, since errors in opposite directions cancel in an average."""
+    by_label = metrics[metrics.groupby(["model", "metric"]).cumcount(ascending=False) > 0]
+    risk, truth = (
+        by_label[by_label.metric == name].set_index(["model", "task"])
+        for name in ("mean_risk", "prevalence")
+    )
+    far = FAR_FOR_MANY if by_label.task.nunique() > 1 else FAR_FOR_ONE_LABEL
+    too_low = (risk.value * far < truth.value) & (risk.high < truth.low)
+    too_high = (risk.value > truth.value * far) & (risk.low > truth.high)
+    gaps = (risk.value - truth.value).abs()[(too_low | too_high) & (truth.value > 0)]
+    if len(gaps):
+        model, task = worst = gaps.idxmax()
+        names = gaps.sort_values(ascending=False).index.unique("model")
+        yield (
+            f"Mean predicted risk is far from prevalence in {len(names)} of "
+            f"{metrics.model.nunique()} models ({listed(names)}). For “{task}”, {model} predicts "
+            f"{risk.value[worst]:.1%} on average where {truth.value[worst]:.1%} are positive. "
+            "AUC does not show this. Recalibrate such a model before reading its outputs as risks, "
+            "or try select_metric: brier."
+        )
+
+
+# By the table that each reads.
+CHECKS: dict[str, tuple[Callable[[pd.DataFrame], Iterator[str]], ...]] = {
+    "studies": (failed_studies, under_tuned),
+    "metrics": (miscalibrated,),
+}
+
+
+def table_warnings(name: str, table: pd.DataFrame) -> list[str]:
+    return [text for check in CHECKS.get(name, ()) if len(table) for text in check(table)]

@@ -1,0 +1,110 @@
+"""A methods paragraph that describes this run, and the works that it cites."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from mimicdp.config.settings import Settings
+from mimicdp.evaluation.catalogue import MOST_RESAMPLES
+from mimicdp.evaluation.overview import RunRecord
+from mimicdp.figures.names import number
+from mimicdp.metrics import METRICS
+from mimicdp.report.references import REFERENCES, SOURCES
+from mimicdp.report.summary import series
+
+ACCOUNTANTS = {
+    "rdp": "Rényi differential privacy (Mironov, 2017; Mironov et al., 2019) as implemented in "
+    "Opacus (Yousefpour et al., 2021)",
+    "prv": "numerical composition of privacy loss distributions (Doroshenko et al., 2022)",
+    "gaussian": "exact composition of Gaussian mechanisms for full batches (Dong et al., 2022)",
+}
+SAMPLERS = {
+    "tpe": "a tree-structured Parzen estimator (Bergstra et al., 2011)",
+    "gaussian_process": "Gaussian-process optimisation",
+    "private_random": "a random search that releases only its best trial (Papernot and Steinke, "
+    "2022)",
+}
+
+
+def methods(run: RunRecord, settings: Settings, tables: Mapping[str, pd.DataFrame]) -> dict:
+    sentences = [*_data(run, settings)]
+    if len(studies := tables["studies"]):
+        trained = studies[studies.status == "trained"]
+        sentences += _privacy(trained[np.isfinite(trained.epsilon)], run, settings)
+        sentences += _tuning(trained, run, settings)
+    if len(tables["metrics"]):
+        sentences += _scores(run)
+    version = run.versions.get("mimicdp", "")
+    sentences.append(f"We ran mimicdp {version}".strip() + " with Snakemake (Mölder et al., 2021).")
+    text = " ".join(sentences)
+    return {"text": text, "references": [full for key, full in REFERENCES.items() if key in text]}
+
+
+def _range(values: pd.Series) -> str:
+    return " to ".join(f"{value:,.0f}" for value in sorted({values.min(), values.max()}))
+
+
+def _data(run: RunRecord, settings: Settings) -> Iterator[str]:
+    data, rows = run.data, run.data.rows
+    name = f"synthetic data ({data.name})" if data.synthetic else data.name
+    yield (
+        f"We used {name}{'' if data.synthetic else SOURCES.get(settings.source, '')}, with "
+        f"{data.features:,} features and {rows['train']:,} training, {rows['val']:,} validation "
+        f"and {rows['test']:,} test rows."
+    )
+    yield "Features were imputed and standardised with statistics of the training split."
+
+
+def _privacy(private: pd.DataFrame, run: RunRecord, settings: Settings) -> Iterator[str]:
+    if private.empty:
+        return
+    epsilons = series([number(each) for each in sorted(set(private.epsilon))])
+    unit = "patient, of whom one row was used" if settings.privacy_unit == "patient" else "row"
+    batches = "Poisson sampling" + (" or full batches" if (private.sample_rate == 1).any() else "")
+    yield (
+        f"Private models were trained with DP-SGD (Abadi et al., 2016), using {batches}, "
+        "per-example gradient clipping and Gaussian noise, so that each training satisfies "
+        f"(ε, δ)-differential privacy (Dwork et al., 2006) at ε = {epsilons} and "
+        f"δ = {settings.delta:g}, for adding or removing one training {unit}."
+    )
+    used = [ACCOUNTANTS.get(name, name) for name in private.accountant.dropna().unique()]
+    yield f"Privacy was accounted by {series(used, 'or by')}."
+    if (private.clipping == "adaptive").any():
+        yield "Where stated, the clipping bound was adapted during training (Andrew et al., 2021)."
+    yield (
+        "The stated ε does not cover hyperparameter tuning, the preprocessing statistics or the "
+        "validation and test splits, and noise was drawn from seeded generators."
+    )
+
+
+def _tuning(trained: pd.DataFrame, run: RunRecord, settings: Settings) -> Iterator[str]:
+    if len(tuned := trained[trained.searched.notna()]):
+        experiments = [e for name, e in settings.experiments.items() if name in {*tuned.experiment}]
+        names = dict.fromkeys(each.sampler or settings.sampler for each in experiments)
+        samplers = series([SAMPLERS.get(name, f"{name} search") for name in names], "or")
+        yield (
+            f"Hyperparameters were tuned with Optuna (Akiba et al., 2019), by {samplers}, with "
+            f"{_range(tuned.trials)} trials per study."
+        )
+    if len(trained):
+        yield (
+            f"Trials and models were selected on the {run.select_on} split, and scores are means "
+            f"over {_range(trained.seeds)} training seeds."
+            if trained.seeds.max() > 1
+            else f"Trials and models were selected on the {run.select_on} split, with one seed."
+        )
+
+
+def _scores(run: RunRecord) -> Iterator[str]:
+    titles = series([metric.title for metric in METRICS.values() if metric.better])
+    averaged = ", per label and macro-averaged," if len(run.data.labels) > 1 else ""
+    yield (
+        f"We report {titles} on the test split{averaged} with 95% percentile intervals from "
+        f"{run.bootstrap:,} bootstrap resamples of its rows, for the first seed's model."
+    )
+    yield (
+        "Means over seeds and losses against the best non-private model use "
+        f"{min(run.bootstrap, MOST_RESAMPLES):,} paired resamples, and the interval of a mean "
+        "also includes its standard error over seeds."
+    )

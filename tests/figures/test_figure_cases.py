@@ -164,3 +164,13 @@ def test_at_full_size_no_text_overlaps_or_is_cut_off(drawn, name):
     assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
     panels = [ax.bbox for ax in figure.axes]
     assert not any(box.overlaps(panel) for box in boxes for panel in panels)
+
+
+def test_the_arguments_of_a_users_model_can_be_sliced(drawn):
+    tables = Constructed()
+    trials = tables.tables["trials"]
+    trials["arguments"] = [f'{{"hidden": {16 + n}, "gated": true}}' for n in trials.trial]
+    tables.tables["studies"]["searched"] = "arguments.hidden arguments.gated"
+    figure = drawn("search_slices", tables)
+    assert figure.numbers["arguments.hidden"].tolist() == [16, 17, 18, 19]
+    assert figure.axes[0].get_xlabel() == "Hidden" and "True" in figure.text

@@ -28,8 +28,12 @@ def _map_text(table: pd.DataFrame, function: object) -> pd.DataFrame:
     return table.assign(**{name: table[name].map(function) for name in text})
 
 
+def csv_text(table: pd.DataFrame) -> str:
+    return _map_text(table, _guard).rename(columns=_guard).to_csv(index=False, lineterminator="\n")
+
+
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    write_text(path, _map_text(table, _guard).to_csv(index=False, lineterminator="\n"))
+    write_text(path, csv_text(table))
 
 
 def read_csv(path: Path) -> pd.DataFrame:

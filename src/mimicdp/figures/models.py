@@ -56,7 +56,7 @@ def _row_per_model(tables: Tables, sheet: Sheet, series: list[Series]) -> pd.Dat
     rows = pd.concat([each.rows[each.rows.row == len(tables.labels)] for each in series])
     rows, _ = numbered(rows, "model")
     names = [model_name(row) for row in rows.itertuples()]
-    (ax,) = sheet.panels(height=rows_height(names, text=MODEL_TEXT))
+    (ax,) = sheet.panels(height=rows_height(names, text=MODEL_TEXT), wide=len(names) > 6)
     dots = [Series("", each.look, rows[rows.model.isin(each.rows.model)]) for each in series]
     draw_dots(sheet, ax, dots, "auc", dodge=False)
     name_rows(ax, names, text=MODEL_TEXT)

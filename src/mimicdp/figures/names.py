@@ -45,7 +45,7 @@ def words(name: str) -> str:
 
 
 def setting_name(name: str) -> str:
-    return SETTINGS.get(name, words(name))
+    return SETTINGS.get(name, words(name.removeprefix("arguments.")))
 
 
 def value_name(value: str) -> str:

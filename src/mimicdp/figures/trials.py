@@ -1,5 +1,6 @@
 """What the searches tried, and the settings they chose."""
 
+import json
 import math
 from typing import Any
 
@@ -93,6 +94,9 @@ def _sliced_point(tables: Tables) -> Any:
 def _searched(trials: pd.DataFrame, name: str) -> pd.Series:
     if name.startswith("width_"):
         column = trials.width.str.split("-").str[int(name.removeprefix("width_")) - 1]
+    elif name.startswith("arguments."):
+        column = trials.arguments.map(lambda text: json.loads(text)[name.split(".", 1)[1]])
+        column = column.astype(str)
     else:
         column = trials[name]
     numbers = pd.to_numeric(column, errors="coerce")

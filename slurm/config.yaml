@@ -3,7 +3,7 @@
 # ---- Your cluster: partition, account, time (minutes) and memory ----
 default-resources:
   # slurm_account: my_project
-  # slurm_partition: cpu        # unset: the cluster's default partition
+  # slurm_partition: cpu        # unset: the cluster's default. Write a partition named all as "'all'"
   runtime: 240
   mem_mb: 8000
 

@@ -14,6 +14,9 @@ COMMANDS = {
     "estimate": "time a few steps here, and predict the config's compute",
     "partial": "write tables, figures and a report from the finished studies",
     "export": "save a study's chosen model as one file",
+    "predict": "score a file with an exported or released model",
+    "release": "train one linear model that may be published, under one total epsilon",
+    "check": "test this machine before a long run",
 }
 
 

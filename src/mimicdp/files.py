@@ -13,15 +13,13 @@ from mimicdp.migrations import FORMAT_VERSION, upgrade
 
 
 @contextmanager
-def atomic(path: Path, *, private: bool = False) -> Iterator[Path]:
+def atomic(path: Path, *, private: bool = False, mode: int = 0o666) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block has ended without error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
-    scratch.touch(mode=0o600 if private else 0o666)
+    scratch.touch(mode=0o600 if private else mode)
     try:
         yield scratch
-        if private:
-            scratch.chmod(0o600)
         with scratch.open("rb") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
@@ -30,9 +28,11 @@ def atomic(path: Path, *, private: bool = False) -> Iterator[Path]:
 
 
 def private_folder(path: Path) -> Path:
-    """Create a folder for files that derive from single patients."""
+    """Create a folder for files that derive from single patients.
+
+    One that exists keeps its mode: it may be the user's, and the files are private by themselves.
+    """
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.chmod(0o700)
     return path
 
 

@@ -5,9 +5,10 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from mimicdp.errors import InputError
+from mimicdp.progress import heartbeat
 
 logger = logging.getLogger("mimicdp")
 
@@ -18,9 +19,9 @@ class _OnTerminal(logging.Formatter):
 
 
 @contextmanager
-def warnings_on_terminal() -> Iterator[None]:
+def warnings_on_terminal(level: int = logging.WARNING) -> Iterator[None]:
     terminal = logging.StreamHandler()
-    terminal.setLevel(logging.WARNING)
+    terminal.setLevel(level)
     terminal.setFormatter(_OnTerminal())
     logger.addHandler(terminal)
     try:
@@ -39,16 +40,23 @@ def log_failure(error: Exception) -> None:
 
 
 @contextmanager
-def job(log: str) -> Iterator[None]:
-    """Ends the process, with status 1 if the block fails."""
-    logging.basicConfig(filename=log, encoding="utf-8", format="%(asctime)s %(message)s")
+def job(log: str, *, timed: bool = True, warn: bool = True) -> Iterator[None]:
+    """Ends the process, with status 1 if the block fails.
+
+    Unless `timed`, nothing in the log tells how long the job took. Unless `warn`, its warnings go
+    only to the log.
+    """
+    logging.basicConfig(
+        filename=log, encoding="utf-8", format="%(asctime)s " * timed + "%(message)s"
+    )
     logger.setLevel(logging.INFO)
     gc.set_threshold(100_000)  # collecting during the large imports costs a fifth of their time
     start, status = time.perf_counter(), 0
-    with warnings_on_terminal():
+    with warnings_on_terminal(logging.WARNING if warn else logging.ERROR):
         try:
-            yield
-            logger.info("Done in %.1f s.", time.perf_counter() - start)
+            with heartbeat() if timed else nullcontext():
+                yield
+            logger.info("Done%s.", f" in {time.perf_counter() - start:.1f} s" * timed)
         except Exception as error:
             log_failure(error)
             status = 1

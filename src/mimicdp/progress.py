@@ -1,15 +1,33 @@
-"""Progress of long jobs: a bar on a terminal and plain lines in the log."""
+"""Progress of long jobs: a bar on a terminal, and a line in the log every half minute."""
 
 import logging
-import time
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tqdm import tqdm
 
-SECONDS_BETWEEN_LINES = 30
+SECONDS_BETWEEN_LINES = 30.0
 logger = logging.getLogger(__name__)
+
+_under_way: dict[str, str] = {}  # the name of each open `progress`, and how far it has come
+
+
+@contextmanager
+def heartbeat() -> Iterator[None]:
+    """Log from a thread of its own, so that the lines also come during one long step."""
+    ended = threading.Event()
+
+    def beat() -> None:
+        while not ended.wait(SECONDS_BETWEEN_LINES):
+            logger.info("%s", "; ".join([*_under_way.values()]) or "Still working.")
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 @contextmanager
@@ -33,15 +51,15 @@ def progress(name: str, total: int, unit: str, done: int = 0) -> Iterator[Callab
                 delay=2,
             )
         )
-        last_line, last_amount = time.monotonic(), done
 
         def report(amount: int) -> None:
-            nonlocal last_line, last_amount
-            bar.update(amount - last_amount)
-            finished = amount >= total > last_amount
-            last_amount = amount
-            if finished or time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
-                logger.info("%s: %s of %s %ss", name, f"{amount:,}", f"{total:,}", unit)
-                last_line = time.monotonic()
+            nonlocal done
+            bar.update(amount - done)
+            _under_way[name] = f"{name}: {amount:,} of {total:,} {unit}s"
+            if amount >= total > done:
+                logger.info("%s", _under_way[name])
+            done = amount
 
+        report(done)
+        stack.callback(_under_way.pop, name, None)
         yield report

@@ -1,13 +1,5 @@
 from mimicdp.config.identity import digest
-
-DATA_FILES = (
-    "features.parquet",
-    "stays.parquet",
-    "series.parquet",
-    "cohort.csv",
-    "dropped_values.csv",
-    "dataset.json",
-)
+from mimicdp.ownership import DATA_FILES
 
 
 rule download:
@@ -42,6 +34,7 @@ rule extract:
     threads: 8
     resources:
         mem_mb=6000,
+        cpus_per_task=8,  # on a cluster, `threads` is capped by the login node's cores
     script:
         "../scripts/extract.py"
 

@@ -1,3 +1,5 @@
+import os
+import shutil
 from pathlib import Path
 
 from mimicdp.config.data import DataSettings
@@ -5,10 +7,14 @@ from mimicdp.data.build import build
 from mimicdp.files import read_json
 from mimicdp.job import job
 
-with job(snakemake.log[0]):
+folder = Path(snakemake.output.folder)
+# The warnings are stored with the data, and the workflow shows them on every run.
+with job(snakemake.log[0], warn=False):
+    for leftover in folder.parent.glob("*"):
+        shutil.rmtree(leftover)
     build(
         DataSettings(**read_json(Path(snakemake.input.request))["config"]),
-        Path(snakemake.output.folder),
-        threads=snakemake.threads,
+        folder,
+        threads=int(os.environ.get("SLURM_CPUS_PER_TASK", snakemake.threads)),
         memory_mb=int(snakemake.resources.mem_mb),
     )

@@ -1,6 +1,7 @@
 from mimicdp.job import job
+from mimicdp.search.bundle import is_timed
 from mimicdp.search.job import complete_study
 
 task, params = snakemake.params.task, snakemake.params
-with job(snakemake.log[0]):
+with job(snakemake.log[0], timed=is_timed([task])):
     complete_study(task.study, task.trials, params.results, params.device)

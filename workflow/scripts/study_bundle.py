@@ -1,6 +1,6 @@
 from mimicdp.job import job
-from mimicdp.search.bundle import complete_bundle
+from mimicdp.search.bundle import complete_bundle, is_timed
 
 params = snakemake.params
-with job(snakemake.log[0]):
+with job(snakemake.log[0], timed=is_timed(params.tasks)):
     complete_bundle(params.tasks, params.results, params.device, params.workers)

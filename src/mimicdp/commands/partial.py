@@ -3,7 +3,6 @@
 It runs outside Snakemake and writes to a folder of its own, so a running workflow is not disturbed.
 """
 
-import shutil
 from argparse import ArgumentParser, Namespace
 
 import torch
@@ -16,6 +15,8 @@ from mimicdp.evaluation.tables import write_tables
 from mimicdp.figures.catalogue import figures_to_draw
 from mimicdp.figures.drawing import write_figure
 from mimicdp.figures.tables import Tables
+from mimicdp.files import private_folder
+from mimicdp.ownership import open_results
 from mimicdp.report.page import write_report
 
 
@@ -29,14 +30,21 @@ def run(arguments: Namespace) -> str:
     if not (settings.results_dir / "data" / "dataset.json").exists() or not results.points:
         raise InputError(f"No study of this config has finished in {settings.results_dir} yet.")
     torch.set_num_threads(1)
-    for stale in ("figures", "predictions"):
-        shutil.rmtree(out / stale, ignore_errors=True)
-    for group in table_groups(settings).values():
+    groups, figures = table_groups(settings).values(), figures_to_draw(settings)
+    ledger, predictions = open_results(out)
+    ledger.replace_all(
+        [name for group in groups for name in group.files()]
+        + [f"figures/{name}.{kind}" for name in figures for kind in ("png", "pdf", "csv")]
+        + ["report.html"]
+    )
+    private_folder(predictions.folder)
+    predictions.settle()
+    for group in groups:
         entries = group.reads(settings)
         part = Results(settings.model_copy(update={"run": entries}), partial=True)
         part.overview = results.overview
         write_tables(group, part, out)
-    for name, figure in figures_to_draw(settings).items():
+    for name, figure in figures.items():
         write_figure(name, Tables(out, figure.files(settings), results.overview), settings.plot)
     write_report(out, settings)
     return f"{results.overview.label}: wrote {out / 'report.html'}"

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat
 
+MAX_SEEDS = 1000
+
 
 class Section(BaseModel):
     """Frozen settings that refuse unknown keys."""
@@ -16,9 +18,11 @@ def as_list(value: object) -> object:
 
 
 def _count_or_list(seeds: object) -> object:
-    if isinstance(seeds, int | str) and str(seeds).isdigit() and int(seeds) <= 1000:
-        return range(int(seeds))
-    return seeds
+    is_count = isinstance(seeds, int | str) and str(seeds).isdigit()
+    count = int(str(seeds)) if is_count else len(seeds) if isinstance(seeds, list) else 0
+    if count > MAX_SEEDS:
+        raise ValueError(f"{count:,} seeds are above the limit of {MAX_SEEDS:,}")
+    return range(count) if is_count else seeds
 
 
 def _distinct(values: tuple) -> tuple:

@@ -1,5 +1,6 @@
 """Reading config files, and merging them as Snakemake does."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from mimicdp.config.settings import Settings
 from mimicdp.errors import InputError
 
 MAIN_CONFIG = Path("config/config.yaml")
+MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 200_000, 30
 
 
 class _Loader(yaml.SafeLoader):
@@ -25,16 +27,39 @@ class _Loader(yaml.SafeLoader):
             seen.add(str(key.value))
         return node
 
+    def get_single_node(self) -> yaml.Node | None:
+        root = super().get_single_node()
+        # An alias counts each time it is used. A few lines can stand for billions of values.
+        waiting, count = [(root, 0)], 0
+        while waiting:
+            node, depth = waiting.pop()
+            if isinstance(node, yaml.CollectionNode):
+                pairs = isinstance(node, yaml.MappingNode)
+                inner = [*itertools.chain(*node.value)] if pairs else node.value
+                waiting += [(each, depth + 1) for each in inner]
+                count += len(inner)
+            if count > MAX_VALUES or depth > MAX_DEPTH:
+                raise RecursionError
+        return root
+
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        raw = path.read_bytes()
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+        if len(raw) > MAX_BYTES:
+            raise InputError(f"{path} is above the limit of {MAX_BYTES:,} bytes for a config.")
         # From bytes, the loader honours the byte-order marks that Windows editors write.
         content = yaml.load(raw, _Loader)
     except OSError as error:
         raise InputError(
             f"{path}: {error.strerror}. Run this in the project folder; "
             "`mimicdp init DIR` makes one."
+        ) from None
+    except RecursionError:
+        raise InputError(
+            f"{path} passes the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels once its "
+            "aliases are spelt out. Remove any alias that multiplies or contains itself."
         ) from None
     except yaml.reader.ReaderError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

@@ -24,6 +24,10 @@ def describe(error: ValidationError) -> str:
             cause = unknown("key", problem["loc"][-1], _likely_keys(error, problem["loc"]))
         elif problem["type"] in ("value_error", "missing"):
             cause = problem["msg"].removeprefix("Value error, ")
+        elif problem["type"] == "less_than_equal":
+            cause = f"{problem['input']} is above the limit of {problem['ctx']['le']:,}"
+        elif problem["type"] == "string_type" and isinstance(problem["input"], int | float):
+            cause = f"YAML read this name as {problem['input']!r}; put it in quotes"
         else:
             cause = f"{problem['msg']}, got {problem['input']!r}"
         lines.append(f"{key}: {cause}" if key else cause)

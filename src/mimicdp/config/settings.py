@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     BeforeValidator,
     Field,
-    PositiveInt,
     create_model,
     model_validator,
 )
@@ -38,7 +37,7 @@ class Settings(AnalysisSettings, SearchSettings, DataSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     studies_per_gpu: int = Field(default=1, ge=1, le=8)
     code_version: Annotated[str, Field(pattern=r"^v[0-9a-f]{10}$")] | None = None
-    bootstrap: PositiveInt = 10_000
+    bootstrap: int = Field(default=10_000, ge=1, le=1_000_000)
     predictions: dict[Name, UserPath] = {}
 
     defaults: TrainingSettings = {}

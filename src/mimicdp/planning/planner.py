@@ -1,5 +1,7 @@
 """The input functions of the rules. Snakemake calls them for the jobs that its targets need."""
 
+import logging
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,17 +10,21 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from snakemake.exceptions import WorkflowError
+from snakemake.io import contains_wildcard
 from snakemake.logging import logger
 
 from mimicdp.config.analyses import ANALYSES, AnalysisTask
 from mimicdp.config.description import UNBUILT, read_description
 from mimicdp.config.study import StudyTask
 from mimicdp.errors import InputError
-from mimicdp.files import private_folder, write_text
+from mimicdp.evaluation.config_warnings import config_warnings
+from mimicdp.files import write_text
 from mimicdp.planning.project import Project, Request
 from mimicdp.planning.requests import fulfilled_request, place_request, request_path
+from mimicdp.planning.results_folder import ResultsFolder
 from mimicdp.planning.schedule import Schedule
-from mimicdp.planning.terminal import make_brief, older_revisions, still_to_train
+from mimicdp.planning.slurm import Watch, keep_slurm_conf
+from mimicdp.planning.terminal import dropped_flags, make_brief, older_revisions, still_to_train
 
 Task = TypeVar("Task")
 
@@ -40,18 +46,34 @@ class Planner:
         self._schedule = Schedule(project.settings, UNBUILT, self._bundle_folder)
         self._placed: dict[Path, Path] = {}
         self._said: set[str] = set()
+        if not workflow.is_main_process:
+            keep_slurm_conf(Path(".snakemake/mimicdp"))
+
+    @cached_property
+    def _folder(self) -> ResultsFolder:
+        products = (file for rule in self._workflow.rules for file in rule.products())
+        paths = [Path(file) for file in products if not contains_wildcard(file)]
+        return ResultsFolder(self.project.settings, paths)
 
     @cached_property
     def _executing(self) -> bool:
-        """False in a dry run, for --report and its like, and inside a cluster's job."""
+        """False in a dry run, for --report and its like, and inside a cluster's job.
+
+        The first input function to ask prepares the run. An `onstart` handler would come after the
+        plan is made, and a project's own would replace it.
+        """
         workflow = self._workflow
-        if not workflow.is_main_process or not workflow.execution_settings or workflow.dryrun:
+        if not workflow.is_main_process or not workflow.execution_settings:
             return False
-        if not workflow.output_settings.verbose:
-            make_brief(logger)
-        for name in ("data", "studies", "analyses", "predictions", ".mimicdp"):
-            private_folder(self.project.results / name)
-        return True
+        with refusing():
+            self._folder.check() if workflow.dryrun else self._folder.take()
+        self._warn(dropped_flags(sys.argv))
+        self._warn(config_warnings(self.project.settings, UNBUILT))
+        if not workflow.dryrun:
+            Watch().install()
+            if not workflow.output_settings.verbose:
+                make_brief(logger)
+        return not workflow.dryrun
 
     @cached_property
     def _scratch(self) -> tempfile.TemporaryDirectory:
@@ -62,7 +84,7 @@ class Planner:
         """Study ids depend on the features' content, so they are known once those are built."""
         results, workflow = self.project.results, self._workflow
         is_new = not (results / "data/dataset.json").exists() and not any(results.glob("studies/*"))
-        if is_new and workflow.is_main_process and not self._executing:
+        if workflow.is_main_process and not self._executing and is_new:
             return self._schedule
         if not workflow.remote_exec:
             self._checkpoints.dataset.get()
@@ -70,17 +92,27 @@ class Planner:
             data = read_description(results / "data")
             if data != self._schedule.data:
                 self._schedule = Schedule(self.project.settings, data, self._bundle_folder)
-                self._say("\n".join(older_revisions(self._schedule)))
+                if workflow.is_main_process:
+                    self._warn([*data.warnings, *config_warnings(self.project.settings, data)])
+                    self._warn(older_revisions(self._schedule))
         return self._schedule
 
-    def _say(self, line: str) -> None:
+    def _say(self, line: str, level: int = logging.INFO) -> None:
         if line and line not in self._said and self._workflow.is_main_process:
             self._said.add(line)
-            logger.info(line)
+            logger.log(level, line)
+
+    def _warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self._say(f"Warning: {warning}", logging.WARNING)
 
     def conclude(self) -> None:
-        report = self.project.results / "report.html"
-        self._say(f"The report is {report}" if report.exists() else f"See {report.parent}")
+        asked = {path.parent.name.removeprefix("figure_") for path in self._placed}
+        if "report_page" in asked:
+            self._folder.remove_stale(asked)
+            self._say(f"The report is {self.project.results / 'report.html'}")
+        else:
+            self._say(f"The results are in {self.project.results}")
 
     def raw_inputs(self) -> list[str]:
         with refusing():
@@ -150,7 +182,9 @@ class Planner:
         return self._request(f"figure_{name}", content)
 
     def report_request(self) -> str:
-        return self._request("report_page", self.project.report_request())
+        warnings = config_warnings(self.project.settings, self.schedule.data)
+        content = self.project.report_request([*warnings, *dropped_flags(sys.argv)])
+        return self._request("report_page", content)
 
 
 def _planned(tasks: dict[str, Task], id: str) -> Task:

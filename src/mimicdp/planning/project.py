@@ -42,7 +42,7 @@ class Project:
             if not path.is_file():
                 raise InputError(f"predictions.{name}: there is no file {path}.")
             if path.resolve().is_relative_to((self.results / "predictions").resolve()):
-                raise InputError(f"predictions.{name}: every run replaces {path.parent}; move it.")
+                raise InputError(f"predictions.{name}: every run writes {path.parent}; move it.")
 
     def paths(self, names: Iterable[str]) -> list[str]:
         return [str(self.results / name) for name in names]
@@ -87,5 +87,5 @@ class Project:
             "code": code_digest("figures"),
         }
 
-    def report_request(self) -> Request:
-        return {"config": self._config, "code": code_digest("report")}
+    def report_request(self, warnings: list[str]) -> Request:
+        return {"config": self._config, "warnings": warnings, "code": code_digest("report")}

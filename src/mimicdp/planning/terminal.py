@@ -15,7 +15,8 @@ SECONDS_BETWEEN_PROGRESS = 10
 _HIDDEN_EVENTS = {"job_info", "job_started", "job_finished", "run_info", "resources_info"}
 _HIDDEN_LINES = re.compile(
     "Select jobs|Execute |Touching|Removing temp|Updating checkpoint|Assuming unrestricted|"
-    "Building DAG|Using shell|Rules claiming|DAG of jobs will be|Config file .* is extended"
+    "Building DAG|Using shell|Rules claiming|DAG of jobs will be|Config file .* is extended|"
+    "Conda environments: ignored"
 )
 
 
@@ -40,6 +41,20 @@ def make_brief(snakemake_logger: logging.Logger) -> None:
             handler.addFilter(Brief())
 
 
+def dropped_flags(arguments: list[str]) -> list[str]:
+    """Of a repeated flag, Snakemake keeps the last without a word."""
+    flags = [each.partition("=")[0] for each in arguments]
+    return [
+        f"{names[0]} is given more than once, and Snakemake uses only the last. "
+        f"List all of them after one flag: {names[0]} {example}"
+        for names, example in (
+            (("--configfile", "--configfiles"), "A.yaml B.yaml"),
+            (("--config", "-C"), "trials=5 seeds=2"),
+        )
+        if sum(flag in names for flag in flags) > 1
+    ]
+
+
 def older_revisions(schedule: Schedule) -> list[str]:
     """A line for each earlier revision under which some of the unstarted studies exist."""
     folder = schedule.settings.results_dir / "studies"
@@ -54,7 +69,7 @@ def older_revisions(schedule: Schedule) -> list[str]:
         for code in revisions
     }
     return [
-        f"Warning: {count} studies exist from training revision {code} and will be trained again. "
+        f"{count} studies exist from training revision {code} and will be trained again. "
         f"To keep using them instead, set code_version: {code}"
         for code, count in counts.items()
         if count

@@ -2,11 +2,13 @@
 
 import multiprocessing
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from mimicdp.config.study import StudyTask
 from mimicdp.errors import InputError
 from mimicdp.job import log_failure
+from mimicdp.progress import heartbeat
 from mimicdp.search.job import complete_study
 
 
@@ -21,13 +23,23 @@ def complete_bundle(tasks: Sequence[StudyTask], results: Path, device: str, work
             except Exception as error:
                 log_failure(error)
 
+    def work_apart(share: Sequence[StudyTask]) -> None:
+        with heartbeat() if is_timed(tasks) else nullcontext():
+            work(share)
+
     # Forking is safe, since nothing has imported torch yet.
     fork, waiting = multiprocessing.get_context("fork"), unfinished()
-    shares = [waiting[first::workers] for first in range(min(workers, len(waiting)))]
-    processes = [fork.Process(target=work, args=(share,)) for share in shares]
-    for process in processes:
+    shares = (waiting[first::workers] for first in range(1, min(workers, len(waiting))))
+    others = [fork.Process(target=work_apart, args=(share,)) for share in shares]
+    for process in others:
         process.start()
-    for process in processes:
+    work(waiting[::workers])
+    for process in others:
         process.join()
     if failed := ", ".join(task.study.id for task in unfinished()):
         raise InputError(f"These studies did not finish: {failed}. The job's others are kept.")
+
+
+def is_timed(tasks: Sequence[StudyTask]) -> bool:
+    """How long a private search took would give away its secret number of candidates."""
+    return not any(task.study.releases_best_only for task in tasks)

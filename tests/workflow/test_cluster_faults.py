@@ -1,0 +1,107 @@
+"""A controller that goes away, jobs that vanish, and a file system without flock."""
+
+import asyncio
+import errno
+import fcntl
+import multiprocessing
+import os
+import time
+from contextlib import nullcontext
+from types import SimpleNamespace
+from unittest.mock import MagicMock
+
+import pytest
+import snakemake_executor_plugin_slurm as plugin
+from snakemake.exceptions import WorkflowError
+
+from mimicdp import locks
+from mimicdp.errors import InputError
+from mimicdp.planning import slurm
+
+FORK = multiprocessing.get_context("fork")
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    """The plugin's own polling, with our mends, against a stub of squeue."""
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(plugin, "get_min_job_age", lambda: 3600)
+    for owner, name in ((plugin, "query_job_status"), (plugin.Executor, "check_active_jobs")):
+        monkeypatch.setattr(owner, name, getattr(owner, name))  # undoes `install` afterwards
+    slurm.Watch().install()
+    executor = MagicMock(status_rate_limiter=nullcontext(), run_uuid="run")
+    executor.get_status_command.return_value = "squeue"
+    executor.workflow.executor_settings.configure_mock(
+        status_attempts=2, init_seconds_before_status_checks=5
+    )
+    executor.configure_mock(
+        next_seconds_between_status_checks=5,
+        **{f"_status_query_{name}": 0 for name in ("calls", "failures", "total_seconds")},
+        **{f"_status_query_{name}_seconds": None for name in ("min", "max")},
+    )
+    jobs = [SimpleNamespace(external_jobid="7", aux={"slurm_logfile": tmp_path / "log"})]
+
+    def poll(squeue):
+        (tmp_path / "squeue").write_text(f"#!/bin/sh\n{squeue}\n")
+        (tmp_path / "squeue").chmod(0o700)
+
+        async def still_active():
+            return [job async for job in plugin.Executor.check_active_jobs(executor, jobs)]
+
+        jobs[:] = asyncio.run(still_active())
+        ends = {"failed": executor.report_job_error, "ended": executor.report_job_success}
+        return "waiting" if jobs else next((k for k, end in ends.items() if end.called), "lost")
+
+    return poll
+
+
+def test_jobs_outlive_a_restart_of_the_controller(cluster):
+    answers = ["echo '7|RUNNING'", "exit 1", "exit 1", "true", "echo '7|COMPLETED'"]
+    assert [cluster(answer) for answer in answers] == [*["waiting"] * 4, "ended"]
+
+
+def test_a_controller_that_stays_away_stops_the_workflow(cluster, monkeypatch):
+    monkeypatch.setattr(slurm, "SILENT_SECONDS", 0)
+    with pytest.raises(WorkflowError, match="run snakemake again"):
+        cluster("exit 1")
+
+
+@pytest.mark.parametrize(("answer", "end"), [("echo '7|PREEMPTED'", "failed"), ("true", "ended")])
+def test_a_preempted_or_forgotten_job_is_not_awaited_for_ever(cluster, monkeypatch, answer, end):
+    assert cluster(answer) == "waiting"
+    monkeypatch.setattr(slurm, "GONE_SECONDS", 0)
+    assert cluster(answer) == end
+
+
+@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK], ids=errno.errorcode.get)
+def without_flock(request, monkeypatch):
+    def refuse(*_):
+        raise OSError(request.param, os.strerror(request.param))
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 1.5)
+
+
+@pytest.mark.usefixtures("without_flock")
+def test_without_flock_a_live_holder_is_respected_and_a_dead_one_is_not(tmp_path):
+    path, holding = tmp_path / "writer.lock", FORK.Event()
+
+    def hold():
+        with locks.exclusive(path, "busy"):
+            holding.set()
+            time.sleep(600)
+
+    holder = FORK.Process(target=hold)
+    holder.start()
+    try:
+        assert holding.wait(30)
+        with pytest.raises(InputError, match="busy"), locks.exclusive(path, "busy", wait=False):
+            pass
+    finally:
+        holder.kill()
+        holder.join()
+    for marker in (None, ""):  # what the dead job left, and what one killed at once would
+        if marker is not None:
+            path.with_suffix(".lease").write_text(marker)
+        with locks.exclusive(path, "busy", wait=False):
+            assert path.with_suffix(".lease").read_text()

@@ -36,7 +36,9 @@ def test_each_refusal_states_its_limit(tmp_path):
     paths = [tmp_path / f"{number}.yaml" for number in range(len(CASES))]
     for path, text in zip(paths, CASES, strict=True):
         path.write_text(text)
-    output = subprocess.check_output([sys.executable, "-c", PROGRAM, *paths], cwd=TEMPLATE, text=True)
+    output = subprocess.check_output(
+        [sys.executable, "-c", PROGRAM, *paths], cwd=TEMPLATE, text=True
+    )
     for line, path, limit in zip(output.splitlines(), paths, CASES.values(), strict=True):
         assert limit in line
         assert path.name in line

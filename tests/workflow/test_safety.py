@@ -26,7 +26,9 @@ def test_a_users_file_in_the_way_is_named_and_nothing_is_touched(finished, tmp_p
     (tmp_path / name).parent.mkdir()
     (tmp_path / name).write_text("model,dataset\nmine,ward 7\n")
     before, settings = snapshot(tmp_path), finished.settings
-    products = [tmp_path / each for each in ("data/cohort.csv", "tables/auc.tex", "logs/report.log")]
+    products = [
+        tmp_path / each for each in ("data/cohort.csv", "tables/auc.tex", "logs/report.log")
+    ]
     folder = ResultsFolder(settings.model_copy(update={"results_dir": tmp_path}), products)
     with pytest.raises(InputError, match=f"did not write .*{name}"):
         folder.take()

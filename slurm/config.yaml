@@ -13,7 +13,11 @@ set-resources:
     gres: "gpu:1"               # delete this line on a cluster without GPUs
     runtime: 720                # a job that runs out of time carries on in its next attempt
     mem_mb: 6000
+  pilot: *training
   analysis: *training
+  check:
+    <<: *training
+    runtime: 15
   study_bundle:                 # several studies on one GPU: studies_per_gpu in config.yaml
     <<: *training
     mem_mb: 24000

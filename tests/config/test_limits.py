@@ -10,7 +10,7 @@ MERGES = [f"a{n}: &a{n} {{<<: [{', '.join([f'*a{n - 1}'] * 9)}]}}" for n in rang
 CASES = {
     "bootstrap: 1000000000": "limit of 1,000,000",
     "seeds: 5000": "limit of 1,000",
-    "defaults: {width: 100000000}": "1,000,000",
+    "defaults: {width: 100000000}": "equal to 1000000",
     "\n".join(["a0: &a0 [x]", *LEVELS]): "limit of 200,000 values",
     "\n".join(["a0: &a0 {x: 1}", *MERGES]): "limit of 200,000 values",
     "run: &self [*self]": "limit of 200,000 values",

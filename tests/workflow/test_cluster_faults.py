@@ -36,8 +36,8 @@ def cluster(tmp_path, monkeypatch):
     )
     executor.configure_mock(
         next_seconds_between_status_checks=5,
-        **{f"_status_query_{name}": 0 for name in ("calls", "failures", "total_seconds")},
-        **{f"_status_query_{name}_seconds": None for name in ("min", "max")},
+        **{f"_status_query_{name}": 0 for name in ("calls", "failures")},
+        **{f"_status_query_{name}_seconds": 0 for name in ("min", "max", "total")},
     )
     jobs = [SimpleNamespace(external_jobid="7", aux={"slurm_logfile": tmp_path / "log"})]
 
@@ -79,7 +79,7 @@ def without_flock(request, monkeypatch):
         raise OSError(request.param, os.strerror(request.param))
 
     monkeypatch.setattr(fcntl, "flock", refuse)
-    monkeypatch.setattr(locks, "LEASE_SECONDS", 1.5)
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 3)
 
 
 @pytest.mark.usefixtures("without_flock")

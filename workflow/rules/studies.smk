@@ -4,23 +4,51 @@
 from mimicdp.config.analyses import ANALYSES
 
 
-rule study:
+# A user's own model is refused here if its rows can influence each other.
+rule model_check:
     output:
-        marker=RESULTS / "studies/{id,s[0-9a-f]+}/n{trials,[0-9]+}.json",
+        marker=touch(PROJECT.internal / "checked/{name}"),
     log:
-        RESULTS / "logs/studies/{id}-n{trials}.log",
+        RESULTS / "logs/model_check/{name}.log",
     conda:
         ENV
     params:
         **WHERE,
-        task=lambda wildcards: PLAN.study(wildcards.id, int(wildcards.trials)),
+        study=lambda wildcards: PLAN.study_to_check(wildcards.name),
     script:
-        "../scripts/study.py"
+        "../scripts/model_check.py"
+
+
+# With warm_start, a pilot supplies the first candidates of the studies at its epsilon.
+STUDY_MARKERS = {"pilot": "pilot[0-9]+", "study": "(final[0-9]+-)?n[0-9]+(-n[0-9]+)*"}
+for rule_name, marker in STUDY_MARKERS.items():
+
+    rule:
+        name:
+            rule_name
+        input:
+            before=lambda wildcards: ancient(PLAN.before([PLAN.study(**wildcards)])),
+        output:
+            marker=RESULTS / "studies/{id}/{marker}.json",
+        log:
+            RESULTS / "logs/studies/{id}-{marker}.log",
+        wildcard_constraints:
+            id="s[0-9a-f]+",
+            marker=marker,
+        conda:
+            ENV
+        params:
+            **WHERE,
+            task=lambda wildcards: PLAN.study(**wildcards),
+        script:
+            "../scripts/study.py"
 
 
 # Short studies share a process, and with studies_per_gpu long ones share a GPU. Snakemake's own
 # groups would start a process for each member, and its Slurm plugin runs them one at a time.
 rule study_bundle:
+    input:
+        before=lambda wildcards: ancient(PLAN.before(PLAN.bundle(wildcards.name))),
     output:
         marker=touch(PROJECT.internal / "bundles/{name}"),
     log:
@@ -69,3 +97,16 @@ rule studies:
     input:
         rules.features.input,
         lambda _: PLAN.finished(PROJECT.settings.run),
+
+
+# `mimicdp check --profile NAME` runs this, on the kind of node that the studies will get.
+rule check:
+    log:
+        job=RESULTS / "logs/check.log",
+        findings=RESULTS / "logs/check.txt",
+    conda:
+        ENV
+    params:
+        settings=lambda _: PROJECT.settings,
+    script:
+        "../scripts/check.py"

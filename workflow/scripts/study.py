@@ -1,7 +1,7 @@
 from mimicdp.job import job
 from mimicdp.search.bundle import is_timed
-from mimicdp.search.job import complete_study
+from mimicdp.search.job import complete_task
 
 task, params = snakemake.params.task, snakemake.params
 with job(snakemake.log[0], timed=is_timed([task])):
-    complete_study(task.study, task.trials, params.results, params.device)
+    complete_task(task, params.results, params.device)

@@ -15,7 +15,7 @@ from snakemake.logging import logger
 
 from mimicdp.config.analyses import ANALYSES, AnalysisTask
 from mimicdp.config.description import UNBUILT, read_description
-from mimicdp.config.study import StudyTask
+from mimicdp.config.study import Study, StudyTask
 from mimicdp.errors import InputError
 from mimicdp.evaluation.config_warnings import config_warnings
 from mimicdp.files import write_text
@@ -42,8 +42,7 @@ def refusing() -> Iterator[None]:
 class Planner:
     def __init__(self, project: Project, workflow: Any, checkpoints: Any) -> None:
         self.project, self._workflow, self._checkpoints = project, workflow, checkpoints
-        self._bundle_folder = project.internal / "bundles"
-        self._schedule = Schedule(project.settings, UNBUILT, self._bundle_folder)
+        self._schedule = Schedule(project.settings, UNBUILT, project.internal)
         self._placed: dict[Path, Path] = {}
         self._said: set[str] = set()
         if not workflow.is_main_process:
@@ -91,7 +90,7 @@ class Planner:
         with refusing():
             data = read_description(results / "data")
             if data != self._schedule.data:
-                self._schedule = Schedule(self.project.settings, data, self._bundle_folder)
+                self._schedule = Schedule(self.project.settings, data, self.project.internal)
                 if workflow.is_main_process:
                     self._warn([*data.warnings, *config_warnings(self.project.settings, data)])
                     self._warn(older_revisions(self._schedule))
@@ -146,8 +145,17 @@ class Planner:
         self._placed[marker] = marker
         return True
 
-    def study(self, id: str, trials: int) -> StudyTask:
-        return StudyTask(_planned(self.schedule.studies, id).study, trials)
+    def study(self, id: str, marker: str) -> StudyTask:
+        schedule = self.schedule
+        task = _planned(schedule.pilots if marker.startswith("pilot") else schedule.studies, id)
+        # A file asked for by its name may be that of another number of trials.
+        return StudyTask(task.study, int(marker[1:]), pilots=task.pilots) if marker[0] == "n" else task
+
+    def before(self, tasks: list[StudyTask]) -> list[str]:
+        return list(map(str, self.schedule.before(tasks)))
+
+    def study_to_check(self, name: str) -> Study:
+        return _planned(self.schedule.to_check, name)
 
     def bundle(self, name: str) -> list[StudyTask]:
         return _planned(self.schedule.bundles, name)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from mimicdp.config.analyses import ANALYSES
 from mimicdp.config.description import Description
-from mimicdp.config.expansion import expand, list_analyses, trials_needed
+from mimicdp.config.expansion import expand, list_analyses, pilots_needed, trials_needed
 from mimicdp.config.identity import digest
+from mimicdp.config.models import model_of
 from mimicdp.config.settings import Settings
 from mimicdp.config.space import extremes
-from mimicdp.config.study import StudyTask
+from mimicdp.config.study import Study, StudyTask
 from mimicdp.config.training import DEFAULTS
 
 # Start-up costs a few seconds. A study that passes over at most this many rows takes about half a
@@ -24,10 +25,13 @@ class Schedule:
     Every target needs whole experiments, so a bundle never trains what its target does not need.
     """
 
-    def __init__(self, settings: Settings, data: Description, bundle_folder: Path) -> None:
-        self.settings, self.data, self._bundle_folder = settings, data, bundle_folder
+    def __init__(self, settings: Settings, data: Description, internal: Path) -> None:
+        self.settings, self.data, self._internal = settings, data, internal
         self.points = expand(settings, data)
         self.studies = {id: point.task for id, point in trials_needed(self.points).items()}
+        self.pilots = pilots_needed(self.points)
+        every = (task.study for task in (self.studies | self.pilots).values())
+        self.to_check = {_architecture(study): study for study in every if _is_users(study)}
         self.analyses = {each.id: each for each in list_analyses(settings, data.id, self.points)}
         self.by_experiment: dict[str, dict[str, StudyTask]] = defaultdict(dict)
         for point in self.points:
@@ -60,6 +64,13 @@ class Schedule:
                 long = []
         yield from filter(None, (short, long))
 
+    def before(self, tasks: list[StudyTask]) -> list[Path]:
+        """The markers of the pilots and the checks of users' models that these tasks wait for."""
+        pilots = [self.pilots[pilot.study.id] for task in tasks for pilot in task.pilots]
+        checks = {_architecture(task.study) for task in tasks if _is_users(task.study)}
+        markers = {pilot.marker(self.settings.results_dir) for pilot in pilots}
+        return sorted(markers | {self._internal / "checked" / name for name in checks})
+
     def is_finished(self, task: StudyTask) -> bool:
         return task.marker(self.settings.results_dir).exists()
 
@@ -70,10 +81,19 @@ class Schedule:
             tasks = (task for task in self.analyses.values() if task.name == entry)
             return [task.folder(results) / "done" for task in tasks]
         return [
-            self._bundle_folder / _bundle_name(job) if len(job) > 1 else job[0].marker(results)
+            self._internal / "bundles" / _bundle_name(job) if len(job) > 1 else job[0].marker(results)
             for job in self._jobs.get(entry, [])
         ]
 
 
 def _bundle_name(tasks: list[StudyTask]) -> str:
-    return digest([(task.study.id, task.trainings) for task in tasks])
+    return digest([(task.study.id, task.trials, task.final_seeds, task.shorter) for task in tasks])
+
+
+def _is_users(study: Study) -> bool:
+    return model_of(study.fixed.get("model", DEFAULTS["model"])).own
+
+
+def _architecture(study: Study) -> str:
+    """Studies that differ only in their budget or seeds share the check of their model."""
+    return digest([study.private, *(study.content[key] for key in ("code", "data", "fixed", "space"))])

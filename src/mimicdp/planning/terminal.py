@@ -84,4 +84,6 @@ def still_to_train(schedule: Schedule, entry: str) -> str:
     tasks = schedule.by_experiment[entry].values()
     left = [task.trials for task in tasks if not schedule.is_finished(task)]
     count = f"{len(left):,} of {len(tasks):,} studies, up to {sum(left):,} trials"
-    return f"To train: {entry}, {count}" if left else ""
+    pilots = {p.study.id for task in tasks for p in task.pilots if not schedule.is_finished(p)}
+    after = f", after {len(pilots)} shared pilots" if pilots else ""
+    return f"To train: {entry}, {count}{after}" if left else ""

@@ -9,7 +9,7 @@ from mimicdp.config.study import StudyTask
 from mimicdp.errors import InputError
 from mimicdp.job import log_failure
 from mimicdp.progress import heartbeat
-from mimicdp.search.job import complete_study
+from mimicdp.search.job import complete_task
 
 
 def complete_bundle(tasks: Sequence[StudyTask], results: Path, device: str, workers: int) -> None:
@@ -19,7 +19,7 @@ def complete_bundle(tasks: Sequence[StudyTask], results: Path, device: str, work
     def work(share: Sequence[StudyTask]) -> None:
         for task in share:
             try:
-                complete_study(task.study, task.trials, results, device)
+                complete_task(task, results, device)
             except Exception as error:
                 log_failure(error)
 

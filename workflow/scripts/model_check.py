@@ -1,0 +1,5 @@
+from mimicdp.job import job
+from mimicdp.training.safety import check_studies
+
+with job(snakemake.log[0]):
+    check_studies([snakemake.params.study], snakemake.params.results)

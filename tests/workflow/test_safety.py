@@ -82,11 +82,11 @@ def test_a_half_built_data_set_never_passes_for_another(project):
 
 
 def test_unwise_settings_are_warned_of_before_any_job(project):
-    project.edit(epsilons=[0.05, 2], delta=0.01, defaults={"noise_multiplier": 2})
+    project.edit(epsilons=[0.005, 2], delta=0.003, defaults={"noise_multiplier": 2})
     lines = project.snakemake("studies", "-n").splitlines()
     warnings = [line for line in lines if line.startswith("Warning")]
-    assert any("delta is 0.01" in line and "350 training rows" in line for line in warnings)
-    assert any("epsilon 0.05 allows no training step" in line for line in warnings)
+    assert any("delta is 0.003" in line and "350 training rows" in line for line in warnings)
+    assert any("epsilon 0.005 allows no training step" in line for line in warnings)
     assert not any("epsilon 2 " in line for line in warnings)
 
 

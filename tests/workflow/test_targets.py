@@ -59,3 +59,28 @@ def test_short_studies_share_a_job_and_long_ones_only_a_gpu(
     schedule = Schedule(settings, read_description(finished.results / "data"), tmp_path)
     assert [len(tasks) for tasks in schedule.bundles.values()] == sizes
     assert len(schedule.markers("width")) == (len(sizes) or 6)
+
+
+def test_a_warm_start_waits_for_its_pilot_and_more_final_seeds_train_no_trial(project):
+    project.edit(warm_start=True, pilot_trials=4, final_seeds=2)
+    assert project.run("studies") == {"pilot": 1, "study_bundle": 1, "studies": 1}
+    before = project.journals()
+    assert project.run("studies") == {}
+    project.edit(final_seeds=3)
+    assert project.run("tables_of_width").keys() == {"study_bundle", "tables_of_width"}
+    assert project.journals() == before
+    assert set(read_csv(project.results / "tables/experiments/width/studies.csv").seeds) == {3}
+
+
+def test_a_model_that_mixes_rows_is_refused_before_any_study(project):
+    (project.folder / "mine.py").write_text(
+        "from torch import nn\n"
+        "def build(inputs, outputs):\n"
+        "    return nn.Sequential(nn.Linear(inputs, outputs), nn.Softmax(dim=0))\n"
+    )
+    before = project.journals()
+    project.edit(run=["own"], experiments={"own": {"factor": "model", "values": ["mine:build"]}})
+    output = project.snakemake("studies", succeeds=False)
+    assert "Error in rule model_check" in output
+    assert any(line.startswith("Error:") and "mine:build" in line for line in output.splitlines())
+    assert project.journals() == before

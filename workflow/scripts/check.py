@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from mimicdp.commands.check import checked
+
 from mimicdp.errors import InputError
 from mimicdp.files import write_text
 from mimicdp.job import job

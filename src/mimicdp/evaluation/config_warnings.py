@@ -36,7 +36,7 @@ def _no_step(epsilon: float, points: list[Point]) -> str:
     return (
         f"epsilon {epsilon:g} allows no training step in {len(points)} studies of {experiments}, "
         "which will be infeasible. Raise epsilon or noise_multiplier, lower batch_size, or set "
-        "accountant: prv (the rdp accountant allows nothing below about 0.11)."
+        "accountant: prv (at delta 1e-5, rdp allows nothing below about 0.11)."
     )
 
 

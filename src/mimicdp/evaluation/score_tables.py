@@ -22,6 +22,7 @@ from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import spread, studies_table
 from mimicdp.files import private_folder, write_text
 from mimicdp.metrics import macro_auc
+from mimicdp.ownership import Ledger
 
 AUC_COLUMNS = "model task auc low high seed seed_mean seed_sd seeds epsilon family study note"
 FALSE_POSITIVE_RATES = (0.001, 0.01, 0.1)
@@ -62,7 +63,8 @@ def write_predictions(predictor: Predictor, folder: Path) -> None:
     numbers = range(1, data.labels.shape[1] + 1)
     stays = pd.DataFrame({"stay": data.stays[rows], "period_length": data.hours[rows]})
     labels = pd.DataFrame(data.y("test"), columns=[f"label_{n}" for n in numbers]).astype("Int8")
-    private_folder(folder)
+    files = [f"{model.name}.csv" for model in predictor.models]
+    Ledger(private_folder(folder)).replace_all(files + ["SYNTHETIC.txt"] * data.info.synthetic)
     for model in predictor.models:
         scores = pd.DataFrame(model.scores[0], columns=[f"pred_{n}" for n in numbers])
         text = pd.concat([stays, scores, labels], axis=1).to_csv(index=False)

@@ -149,7 +149,7 @@ class Planner:
         schedule = self.schedule
         task = _planned(schedule.pilots if marker.startswith("pilot") else schedule.studies, id)
         # A file asked for by its name may be that of another number of trials.
-        return StudyTask(task.study, int(marker[1:]), pilots=task.pilots) if marker[0] == "n" else task
+        return StudyTask(task.study, int(marker[1:])) if marker[0] == "n" else task
 
     def before(self, tasks: list[StudyTask]) -> list[str]:
         return list(map(str, self.schedule.before(tasks)))

@@ -16,7 +16,7 @@ from mimicdp.figures.catalogue import all_figures, figures_to_draw
 from mimicdp.planning.requests import code_digest, file_digest
 
 Request = dict[str, Any]
-NOT_IN_TABLES = {"plot", "device", "studies_per_gpu", "results_dir"}
+NOT_IN_TABLES = {"plot", "device", "studies_per_gpu", "results_dir", "release"}
 
 
 class Project:

@@ -81,7 +81,9 @@ class Schedule:
             tasks = (task for task in self.analyses.values() if task.name == entry)
             return [task.folder(results) / "done" for task in tasks]
         return [
-            self._internal / "bundles" / _bundle_name(job) if len(job) > 1 else job[0].marker(results)
+            self._internal / "bundles" / _bundle_name(job)
+            if len(job) > 1
+            else job[0].marker(results)
             for job in self._jobs.get(entry, [])
         ]
 
@@ -96,4 +98,6 @@ def _is_users(study: Study) -> bool:
 
 def _architecture(study: Study) -> str:
     """Studies that differ only in their budget or seeds share the check of their model."""
-    return digest([study.private, *(study.content[key] for key in ("code", "data", "fixed", "space"))])
+    return digest(
+        [study.private, *(study.content[key] for key in ("code", "data", "fixed", "space"))]
+    )

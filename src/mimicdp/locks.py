@@ -4,7 +4,7 @@ import errno
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
@@ -27,6 +27,7 @@ def exclusive(path: Path, busy: str, *, wait: bool = True) -> Iterator[None]:
     except OSError as error:
         if error.errno not in NO_FLOCK:
             raise
+        _fill_if_empty(path.with_suffix(".lease"))
         lock = SoftFileLease(
             path.with_suffix(".lease"),
             lease_duration=LEASE_SECONDS,
@@ -52,6 +53,18 @@ def _acquire(lock: BaseFileLock, seconds: float) -> bool:
     except Timeout:
         return False
     return True
+
+
+def _fill_if_empty(marker: Path) -> None:
+    """A job killed as it made its marker leaves it empty, which filelock would respect for ever.
+
+    It does take over a half-written one. Every marker begins with this letter, so writing it does
+    no harm to a live holder's.
+    """
+    with suppress(FileNotFoundError), marker.open("r+b") as file:
+        if not file.read(1):
+            file.seek(0)
+            file.write(b"f")
 
 
 def _stop(path: Path) -> None:

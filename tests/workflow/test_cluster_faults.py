@@ -79,7 +79,7 @@ def without_flock(request, monkeypatch):
         raise OSError(request.param, os.strerror(request.param))
 
     monkeypatch.setattr(fcntl, "flock", refuse)
-    monkeypatch.setattr(locks, "LEASE_SECONDS", 3)
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 2.5)
 
 
 @pytest.mark.usefixtures("without_flock")

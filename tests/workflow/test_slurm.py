@@ -43,6 +43,7 @@ def test_studies_get_a_gpu_and_a_cancelled_one_carries_on(tmp_path):
     assert submitted == [
         ("rule_baseline_tables", False),
         ("rule_extract", False),
+        ("rule_model_tables", False),
         ("rule_score_tables", False),
         ("rule_study", True),
         ("rule_study", True),

@@ -10,6 +10,7 @@ import torch
 from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.errors import InputError
 from mimicdp.evaluation.catalogue import table_groups
+from mimicdp.evaluation.config_warnings import config_warnings
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.tables import write_tables
 from mimicdp.figures.catalogue import figures_to_draw
@@ -46,5 +47,5 @@ def run(arguments: Namespace) -> str:
         write_tables(group, part, out)
     for name, figure in figures.items():
         write_figure(name, Tables(out, figure.files(settings), results.overview), settings.plot)
-    write_report(out, settings)
+    write_report(out, settings, config_warnings(settings, results.data))
     return f"{results.overview.label}: wrote {out / 'report.html'}"

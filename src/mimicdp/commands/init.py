@@ -4,6 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mimicdp import WORKFLOW
+from mimicdp.config.loading import MAIN_CONFIG
+
+Files = dict[Path, bytes]
 
 TEMPLATE = WORKFLOW.parents[1]
 PROJECT_FILES = ("Snakefile", "config/**/*.yaml", "slurm/*.yaml", "profiles/default/*.yaml")
@@ -17,23 +20,45 @@ __pycache__/
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--table", type=Path, metavar="FILE", help="write a config for this table")
 
 
 def run(arguments: Namespace) -> str:
-    return init(arguments.folder)
+    return init(arguments.folder, arguments.table)
 
 
-def init(folder: Path) -> str:
+def init(folder: Path, table: Path | None = None) -> str:
     sources = (path for pattern in PROJECT_FILES for path in sorted(TEMPLATE.glob(pattern)))
-    files = {folder / path.relative_to(TEMPLATE): path.read_bytes() for path in sources}
-    lines = []
-    for target, content in (files | {folder / ".gitignore": GITIGNORE}).items():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with target.open("xb") as file:
-                file.write(content)
-            lines.append(f"wrote {target}")
-        except FileExistsError:
-            lines.append(f"kept  {target}")
+    files = {path.relative_to(TEMPLATE): path.read_bytes() for path in sources}
     hint = "In that folder, try: snakemake --cores 2 --configfile config/presets/quick.yaml"
-    return "\n".join([*lines, hint])
+    if table is not None:
+        files, hint = _for_table(files, folder, table)
+    files[Path(".gitignore")] = GITIGNORE
+    return "\n".join([*(_write(folder / name, content) for name, content in files.items()), hint])
+
+
+def _for_table(files: Files, folder: Path, table: Path) -> tuple[Files, str]:
+    # Here, so that a plain `init` does not wait for pandas.
+    from mimicdp.commands.table_config import table_config
+
+    config = table_config(table, folder).encode()
+    if (folder / MAIN_CONFIG).exists():
+        name = Path("config/table.yaml")
+        files, flag = files | {name: config}, f" --configfile {name}"
+    else:
+        # The presets build on the thesis's config, which stays as a list of experiments to copy.
+        others = {path: each for path, each in files.items() if path.parts[0] != "config"}
+        files = others | {MAIN_CONFIG: config, Path("config/thesis.yaml"): files[MAIN_CONFIG]}
+        name, flag = MAIN_CONFIG, ""
+    hint = f"Name your labels in {folder / name}. Then run, in {folder}: snakemake --cores 2{flag}"
+    return files, hint
+
+
+def _write(target: Path, content: bytes) -> str:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with target.open("xb") as file:
+            file.write(content)
+    except FileExistsError:
+        return f"kept  {target}"
+    return f"wrote {target}"

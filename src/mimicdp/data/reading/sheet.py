@@ -118,7 +118,7 @@ def _from_text(table: Table) -> Sheet:
         lines, numbers, parts = Lines(table, text), [], []
         for batch in _batches(lines):
             numbers += [row.line for row in batch]
-            parts.append(_parse(batch, lines))
+            parts.append(parse_rows(batch, lines))
     if not parts and not lines.faults:
         raise InputError(f"{table.path} has a header but no rows. Download or export it again.")
     empty = [pa.chunked_array([], pa.string())] * lines.width
@@ -161,7 +161,7 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield batch
 
 
-def _parse(batch: list[Row], lines: Lines) -> pa.Table:
+def parse_rows(batch: list[Row], lines: Lines) -> pa.Table:
     content = "".join(row.text for row in batch).encode()
     names = list(map(str, range(lines.width)))
     return pyarrow.csv.read_csv(

@@ -27,7 +27,7 @@ MISSING_MARK = re.compile(
     r"[^\w\s]{1,3}|_+|unknown|unk|missing|n\.?/?[ad]\.?|not (done|available|recorded)|#[\w/]+[!?]",
     re.IGNORECASE,
 )
-_BOUND = re.compile(r"[<>≤≥]=?\s*-?[\d.,]+|[\d.,]+\s*\+")
+BOUND = re.compile(r"[<>≤≥]=?\s*-?[\d.,]+|[\d.,]+\s*\+")
 _OTHER_MARK = re.compile(r"-?\d*[.,]\d+")
 _SET_DECIMAL = 'Set table.decimal to "." or ","'
 
@@ -72,16 +72,23 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(map(repr, names[:most])) + more
 
 
-def read_numbers(sheet: Sheet, name: str, mark: str | None, options: TableSettings) -> np.ndarray:
+def read_numbers(
+    sheet: Sheet, name: str, mark: str | None, options: TableSettings, *, limit: bool = False
+) -> np.ndarray:
+    """With `limit`, a number that 32 bits cannot hold becomes the largest that they can."""
     missing = cells_for(name, options.missing) or ()
     values, wrong = cells.parse_numbers(sheet[name], mark or ".", missing)
     if wrong.any() and mark is None:
         wrong = wrong & cells.parse_numbers(sheet[name], ",", missing)[1]
     if wrong.any():
         _refuse_text(sheet, name, wrong, mark, mostly=np.isfinite(values).any())
-    infinite = np.abs(values) > cells.FLOAT32_MAX
-    sheet.refuse(name, infinite, cells.INFINITE)
-    return np.where(infinite, np.nan, values) if infinite.any() else values
+    if not (infinite := np.abs(values) > cells.FLOAT32_MAX).any():
+        return values
+    if limit:
+        logger.warning("Column %r has infinite values, which count as very large ones.", name)
+    else:
+        sheet.refuse(name, infinite, cells.INFINITE)
+    return values.clip(-cells.FLOAT32_MAX, cells.FLOAT32_MAX)
 
 
 def _refuse_text(
@@ -91,7 +98,7 @@ def _refuse_text(
     text = pc.utf8_trim_whitespace(sheet[name])
     words = pc.unique(text.filter(wrong)).to_pylist()
     marks = sorted(filter(MISSING_MARK.fullmatch, words))
-    bounds, others = list(filter(_BOUND.fullmatch, words)), set(words) - set(marks)
+    bounds, others = list(filter(BOUND.fullmatch, words)), set(words) - set(marks)
     numbers = list(filter(_OTHER_MARK.fullmatch, words))
     roles = "list the column in table.categorical or table.ignore"
     if others - {*bounds, *numbers} or (bounds and not mostly):

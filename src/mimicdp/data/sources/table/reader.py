@@ -34,7 +34,7 @@ class UserTable:
 def read_declared(source: Path | pd.DataFrame, options: TableSettings) -> UserTable:
     """Read each row by the settings alone, so that no row changes how another is read."""
     sheet = open_sheet(source, options.model_copy(update={"encoding": options.encoding or "utf-8"}))
-    table = read_columns(sheet, options, options.decimal or ".")
+    table = read_columns(sheet, options, options.decimal or ".", limit=True)
     sheet.check()
     return table
 
@@ -67,7 +67,13 @@ def open_sheet(
 
 def _roles(options: TableSettings) -> list[str]:
     identifiers = dict.fromkeys(filter(None, (options.id, options.patient, options.split)))
-    return [*options.labels, *identifiers, *options.categorical, *options.ignore]
+    return [*options.labels, *identifiers, *_categorical(options), *options.ignore]
+
+
+def _categorical(options: TableSettings) -> list[str]:
+    """`mimicdp init` lists every column of words, before the user has chosen the labels."""
+    labels = set(map(key, options.labels))
+    return sorted((name for name in options.categorical if key(name) not in labels), key=key)
 
 
 def _no_such_column(sheet: Sheet, name: str) -> str:
@@ -101,7 +107,7 @@ def numeric_columns(sheet: Sheet, options: TableSettings) -> list[str]:
     return sorted(set(used_columns(sheet, options)) - set(map(key, _roles(options))))
 
 
-def read_columns(sheet: Sheet, options: TableSettings, decimal: str | None) -> UserTable:
+def read_columns(sheet: Sheet, options: TableSettings, decimal: str | None, *, limit: bool = False) -> UserTable:
     """The result is sound only once `sheet.check()` has passed."""
     stay, patient, split = _identities(sheet, options)
     labels = np.full((sheet.rows, len(options.labels)), np.nan, np.float32)
@@ -111,10 +117,10 @@ def read_columns(sheet: Sheet, options: TableSettings, decimal: str | None) -> U
     numeric = numeric_columns(sheet, options)
     numbers = np.empty((sheet.rows, len(numeric)), np.float32, order="F")
     for index, name in enumerate(numeric):
-        numbers[:, index] = columns.read_numbers(sheet, name, decimal, options)
+        numbers[:, index] = columns.read_numbers(sheet, name, decimal, options, limit=limit)
     categories = {
         key(name): read_categories(sheet.text(name), columns.cells_for(name, options.missing))
-        for name in sorted(options.categorical, key=key)
+        for name in _categorical(options)
         if name in sheet
     }
     return UserTable(stay, patient, split, labels, numeric, numbers, categories, decimal)

@@ -1,62 +1,94 @@
 """A study's chosen model, its scaling and its privacy statement, as one file."""
 
 import json
+import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mimicdp.commands.options import add_config_flags, read_settings
+from mimicdp.config.description import Description, Reading
 from mimicdp.config.expansion import trials_needed
-from mimicdp.config.study import Study
 from mimicdp.errors import InputError
+from mimicdp.evaluation.formats import read_csv
 from mimicdp.evaluation.results import Results
-from mimicdp.files import read_json
 from mimicdp.privacy.statement import privacy_statement
-from mimicdp.search.outcome import Outcome, best_of
-from mimicdp.search.store import Store, load_arrays, save_arrays
+from mimicdp.search.export import Exportable, exportable
+from mimicdp.search.store import Store, save_arrays
+
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_config_flags(parser)
-    parser.add_argument("study", help="an id from tables/studies.csv")
+    parser.add_argument("study", help="a model from tables/auc.csv, or an id from studies.csv")
     parser.add_argument("file", type=Path, help="the .npz file to write")
     parser.add_argument("--trial", type=int, help="from tables/studies.csv; default: the best")
 
 
 def run(arguments: Namespace) -> str:
-    settings = read_settings(arguments)
-    study_id, path, trial = arguments.study, arguments.file, arguments.trial
-    store = Store(settings.results_dir, study_id)
-    if not store.journal.exists():
-        raise InputError(f"There is no study {store.folder}; tables/studies.csv lists the ids.")
+    results, path = Results(read_settings(arguments), partial=True), arguments.file
+    study_id = _study_id(results.folder, arguments.study)
     if path.exists():
         raise InputError(f"{path} exists already. Delete it, or choose another name.")
-    point = trials_needed(Results(settings, partial=True).planned).get(study_id)
-    study = store.study()
-    limit = point.trials if point and not study.releases_best_only else None
-    chosen = best_of(store.outcomes(limit if trial is None else trial + 1))
-    if chosen is None or trial not in (None, chosen.number):
-        raise InputError(
-            f"Study {study_id} has no such model: only best trials keep their weights."
-        )
-    weights = load_arrays(store.model_path(chosen.number))
-    inputs = read_json(store.folder / "inputs.json")
+    point = trials_needed(results.planned).get(study_id)
+    model = exportable(results.folder, study_id, arguments.trial, point.task if point else None)
+    data = Description(**model.inputs["data"])
     description = {
         "study": study_id,
-        "settings": chosen.settings.model_dump(mode="json"),
-        "shape": inputs["shape"],
-        "labels": inputs["data"]["labels"],
-        "data": inputs["data"]["name"],
-        "synthetic": inputs["data"]["synthetic"],
-        "privacy": _privacy(study, chosen),
+        "settings": model.outcome.settings.model_dump(mode="json"),
+        "shape": model.inputs["shape"],
+        "labels": data.labels,
+        "data": data.name,
+        "synthetic": data.synthetic,
+        "reading": _reading(data, results).model_dump(mode="json"),
+        "privacy": _privacy(model),
     }
-    first_seed = {f"weights/{name}": array[:1] for name, array in weights.items()}
-    scaling = load_arrays(store.folder / "scaling.npz")
-    save_arrays(path, {"description": json.dumps(description), **scaling, **first_seed})
-    return f"Wrote {path}: seed {study.seeds[0]} of {study_id}, trained on {description['data']}."
+    weights = {f"weights/{name}": array for name, array in model.weights.items()}
+    save_arrays(path, {"description": json.dumps(description), **model.scaling, **weights})
+    cost = "" if model.epsilon is None else f" Its epsilon is {model.epsilon:.4g}."
+    return f"Wrote {path}: seed {model.seed} of {study_id}, trained on {data.name}.{cost}"
 
 
-def _privacy(study: Study, chosen: Outcome) -> dict[str, object]:
-    if study.delta is None:
-        return {"epsilon": None, "note": "This model was trained without differential privacy."}
-    statement = privacy_statement(study.privacy_unit, study.delta, [chosen.settings.accountant])
-    return {"epsilon": chosen.epsilon_spent, **statement}
+def _study_id(folder: Path, name: str) -> str:
+    if Store(folder, name).journal.exists():
+        return name
+    studies = {}
+    if (path := folder / "tables/auc.csv").exists():
+        table = read_csv(path)
+        studies = dict(zip(table["model"], table["study"].fillna(""), strict=True))
+    if studies.get(name):
+        return str(studies[name])
+    known = ", ".join(model for model, study in studies.items() if study)
+    cause = (
+        f"{name} is a baseline, of which only the predictions are kept"
+        if name in studies
+        else f"There is no study or model {name!r} in {folder}"
+    )
+    models = f"one of {known}, or " if known else ""
+    raise InputError(f"{cause}. Name {models}an id from tables/studies.csv.")
+
+
+def _reading(trained_on: Description, results: Results) -> Reading:
+    """A study outlives a change in how its file is spelt, so today's form comes first."""
+    if trained_on.id != results.data.id:
+        return trained_on.reading
+    if "reading" in results.data.model_fields_set:
+        return results.data.reading
+    settings = results.settings  # the first release stored no form with its data
+    return Reading(source=settings.source, task=settings.task, table=settings.table)
+
+
+def _privacy(model: Exportable) -> dict[str, object]:
+    delta, rows = model.study.delta, model.inputs["rows"]
+    privacy: dict[str, object] = {"epsilon": model.epsilon, "note": model.note}
+    if delta is None:
+        return privacy
+    if delta >= 1 / rows:
+        privacy["warning"] = (
+            f"delta is {delta:g}, which is not below 1 / {rows:,}, one over the number of training "
+            "rows. A method that publishes some rows outright can meet such a guarantee. Train "
+            "with a smaller delta."
+        )
+        logger.warning("%s", privacy["warning"])
+    accountants = [model.outcome.settings.accountant]
+    return privacy | privacy_statement(model.study.privacy_unit, delta, accountants)

@@ -10,8 +10,9 @@ import pandas as pd
 
 from mimicdp.config.data import TableSettings
 from mimicdp.config.description import Reading
+from mimicdp.data.locations import TABLE_ENDINGS
 from mimicdp.data.reading import cells
-from mimicdp.data.reading.layout import key
+from mimicdp.data.reading.layout import inspect_table, key
 from mimicdp.data.reading.sheet import Sheet, read_sheet
 from mimicdp.data.sources.table import columns
 from mimicdp.data.sources.table.categories import indicators, read_categories
@@ -32,6 +33,12 @@ def read_table(path: Path, features: Sequence[str], reading: Reading) -> pd.Data
     )
     values = _matrix(sheet, features, options)
     return pd.DataFrame(values, _ids(sheet, options), list(features), copy=False)
+
+
+def holds_features(path: Path, features: Sequence[str]) -> bool:
+    """Whether this is a table such as features.parquet, and not a source's raw files."""
+    is_table = path.is_file() and path.name.lower().endswith(TABLE_ENDINGS)
+    return is_table and not inspect_table(path, features).missing(features)
 
 
 def _expected(features: Sequence[str], options: TableSettings) -> list[str]:

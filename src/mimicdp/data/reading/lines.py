@@ -14,6 +14,7 @@ from mimicdp.data.reading.layout import MAX_LINE_LENGTH, Table, key, refuse_long
 ROWS_THAT_SET_THE_WIDTH = 200
 _NUMBER = re.compile(NUMBER)
 _FIX_QUOTE = 'Remove the stray quote, or put the whole cell in quotes and write each " in it as ""'
+_FIX_BACKSLASH = 'If quotes are escaped with a backslash, write each \\" as ""'
 
 
 class Row(NamedTuple):
@@ -34,6 +35,7 @@ class Lines:
         self._named = max((n for n, name in enumerate(table.columns, 1) if name), default=0)
         mark = re.escape(self.delimiter)
         self._quoted_cell = re.compile(rf'"(?<![^{mark}]")[^"]*(?:""[^"]*)*"(?![^{mark}\n])')
+        self._open_cell = re.compile(rf'(?:[^"]*{mark})?"[^"]*(?:""[^"]*)*')
         self._blank = re.compile(rf'[\s\x1a{mark}]*(?:""[\s{mark}]+)*')
         self._lines = islice(self._read(text), table.lines_before_rows, None)
         rows = self._rows()
@@ -70,14 +72,18 @@ class Lines:
     def _row(self, line: str) -> Row | None:
         if '"' not in line:
             return Row(self.total, line, line.count(self.delimiter) + 1)
-        for text in (line, line.replace('\\"', '""')):
-            if '"' not in (bare := self._quoted_cell.sub("", text)):
-                return Row(self.total, text, bare.count(self.delimiter) + 1)
+        if '"' not in (bare := self._quoted_cell.sub("", line)):
+            return Row(self.total, line, bare.count(self.delimiter) + 1)
+        if '\\"' in line and not self._open_cell.fullmatch(bare):
+            doubled = line.replace('\\"', '""')
+            if '"' not in (bare := self._quoted_cell.sub("", doubled)):
+                return Row(self.total, doubled, bare.count(self.delimiter) + 1)
         return self._irregular_row(line)
 
     def _irregular_row(self, line: str) -> Row | None:
         """A row with a quote inside a cell, or with a cell that runs over several lines."""
         start, lines = self.total, [line]
+        fix = _FIX_BACKSLASH if '\\"' in line else _FIX_QUOTE
 
         def following() -> Iterator[str]:
             yield line
@@ -90,11 +96,11 @@ class Lines:
             fields = self._fields(following())
         except (EOFError, csv.Error):
             cause = "a quote opens a cell and never closes. The file may be truncated"
-            self.faults[f"{cause}. {_FIX_QUOTE}"].append(start)
+            self.faults[f"{cause}. {fix}"].append(start)
             return None
         if any(self._look_alike(line, later) for later in lines[1:]):
             cause = "a quote opens on one line and closes on a later one, with whole rows between"
-            self.faults[f"{cause}. {_FIX_QUOTE}"] += [start, self.total]
+            self.faults[f"{cause}. {fix}"] += [start, self.total]
             return None
         self.skipped["further lines of quoted cells"] += len(lines) - 1
         text = io.StringIO()
@@ -140,7 +146,7 @@ class Lines:
 
     def _width_fault(self, row: Row) -> str:
         if '\\"' in row.text:
-            return 'a quote is escaped with a backslash in a cell of several lines. Write \\" as ""'
+            return f"the row does not have the {self.width} fields expected. {_FIX_BACKSLASH}"
         if row.fields < self.width:
             return (
                 f"the row has fewer fields than the {self.width} expected. If the file is "

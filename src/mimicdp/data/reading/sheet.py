@@ -118,7 +118,7 @@ def _from_text(table: Table) -> Sheet:
         lines, numbers, parts = Lines(table, text), [], []
         for batch in _batches(lines):
             numbers += [row.line for row in batch]
-            parts.append(parse_rows(batch, lines))
+            parts.append(_parse(batch, lines))
     if not parts and not lines.faults:
         raise InputError(f"{table.path} has a header but no rows. Download or export it again.")
     empty = [pa.chunked_array([], pa.string())] * lines.width
@@ -161,7 +161,7 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield batch
 
 
-def parse_rows(batch: list[Row], lines: Lines) -> pa.Table:
+def _parse(batch: list[Row], lines: Lines) -> pa.Table:
     content = "".join(row.text for row in batch).encode()
     names = list(map(str, range(lines.width)))
     return pyarrow.csv.read_csv(
@@ -230,7 +230,7 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_floating(column.type):
         values = column.to_numpy()
         distinct, places = np.unique(values, return_inverse=True)
-        text = pa.array([str(value) for value in distinct], pa.string()).take(places)
+        text = pa.array([str(float(str(value))) for value in distinct], pa.string()).take(places)
         return pa.chunked_array([pc.if_else(np.isnan(values), None, text)])
     if not (pa.types.is_temporal(column.type) or pa.types.is_nested(column.type)):
         with suppress(pa.ArrowException):

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from mimicdp.data.reading import cells
 
 _ZERO_FRACTION = re.compile(r"^(\d+)[.,]0{1,2}$", re.ASCII)
+# Data ids depend on the pattern above, which names the features. This one only matches cells.
+_SIGNED_ZERO_FRACTION = re.compile(r"^(-?\d+)[.,]0{1,2}$", re.ASCII)
 
 
 def read_categories(column: pa.ChunkedArray, missing: Sequence[str] | None) -> pd.Series:
@@ -35,7 +37,7 @@ def _plain(text: str) -> str:
 
 def category_name(text: str) -> str:
     """Programs write the code 1 as 1.0 in a column that has gaps."""
-    return _ZERO_FRACTION.sub(r"\1", _plain(text))
+    return _SIGNED_ZERO_FRACTION.sub(r"\1", _plain(text))
 
 
 def found_in(column: pd.Series) -> list[str]:
@@ -56,5 +58,5 @@ def indicators(column: pd.Series, categories: Sequence[str]) -> np.ndarray:
     twins = look_alikes(categories)
     loose = {category_name(word): exact[word] for word in categories if word not in twins}
     codes, words = pd.factorize(column)
-    places = [exact.get(word, loose.get(_ZERO_FRACTION.sub(r"\1", word), -1)) for word in words]
+    places = [exact.get(word, loose.get(category_name(word), -1)) for word in words]
     return np.array([*places, -1])[codes][:, None] == np.arange(len(categories))

@@ -81,7 +81,7 @@ def read_numbers(
     if wrong.any() and mark is None:
         wrong = wrong & cells.parse_numbers(sheet[name], ",", missing)[1]
     if wrong.any():
-        _refuse_text(sheet, name, wrong, mark, mostly=np.isfinite(values).any())
+        _refuse_text(sheet, name, wrong, mark, measured=is_measured(values))
     if not (infinite := np.abs(values) > cells.FLOAT32_MAX).any():
         return values
     if limit:
@@ -91,8 +91,13 @@ def read_numbers(
     return values.clip(-cells.FLOAT32_MAX, cells.FLOAT32_MAX)
 
 
+def is_measured(values: np.ndarray) -> bool:
+    """Whether a column has more numbers than the 0 and 1 that "no" and "yes" would give."""
+    return len(np.unique(values[np.isfinite(values)])) > 2
+
+
 def _refuse_text(
-    sheet: Sheet, name: str, wrong: np.ndarray, mark: str | None, *, mostly: bool
+    sheet: Sheet, name: str, wrong: np.ndarray, mark: str | None, *, measured: bool
 ) -> None:
     """Each kind of text among numbers has its own fix."""
     text = pc.utf8_trim_whitespace(sheet[name])
@@ -101,9 +106,9 @@ def _refuse_text(
     bounds, others = list(filter(BOUND.fullmatch, words)), set(words) - set(marks)
     numbers = list(filter(_OTHER_MARK.fullmatch, words))
     roles = "list the column in table.categorical or table.ignore"
-    if others - {*bounds, *numbers} or (bounds and not mostly):
+    if others - {*bounds, *numbers} or (bounds and not measured):
         fix = f"Correct the cell, name it in table.missing, or {roles}"
-        sheet.refuse(name, wrong, f"is not a number. {fix if mostly else roles.capitalize()}")
+        sheet.refuse(name, wrong, f"is not a number. {fix if measured else roles.capitalize()}")
         return
     quoted = ", ".join(f'"{each}"' for each in marks)
     for found, why in (

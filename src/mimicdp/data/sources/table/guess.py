@@ -11,7 +11,13 @@ from mimicdp.data.reading import cells
 from mimicdp.data.reading.sheet import Sheet
 from mimicdp.data.sources.table import MAX_CATEGORIES
 from mimicdp.data.sources.table.categories import read_categories
-from mimicdp.data.sources.table.columns import BOUND, MISSING_MARK, SPLIT_NAMES, decimal_mark
+from mimicdp.data.sources.table.columns import (
+    BOUND,
+    MISSING_MARK,
+    SPLIT_NAMES,
+    decimal_mark,
+    is_measured,
+)
 from mimicdp.data.sources.table.doubts import ID_NAME, PATIENT_NAME, looks_like_ids, sentinel
 from mimicdp.data.sources.table.reader import UNNAMED
 
@@ -53,7 +59,8 @@ def _guess_column(guess: Guess, sheet: Sheet, name: str, decimal: str) -> None:
     words = [word.as_py() for word in words]
     marks = sorted(filter(MISSING_MARK.fullmatch, words))
     others = [word for word in words if word not in marks]
-    if np.isfinite(values).any() and all(map(BOUND.fullmatch, others)):
+    bounded = is_measured(values) and all(map(BOUND.fullmatch, others))
+    if bounded or (not others and np.isfinite(values).any()):
         if (mark := sentinel(values)) is not None:
             marks, values = [*marks, str(mark)], np.where(values == mark, np.nan, values)
         column, like_ids = pd.Series(values), looks_like_ids(values)
@@ -89,6 +96,6 @@ def _assign(guess: Guess, name: str, column: pd.Series, *, like_ids: bool, is_co
     elif named_id or (like_ids and many) or PATIENT_NAME.fullmatch(name):
         guess.ignore[name] = "looks like an id"
     elif is_code and many:
-        guess.ignore[name] = f"{count:,} different values, not all numbers or too many as codes"
+        guess.ignore[name] = f"{count:,} different words or codes: too many for categories"
     elif is_code and count:
         guess.categorical[name] = count

@@ -107,7 +107,9 @@ def numeric_columns(sheet: Sheet, options: TableSettings) -> list[str]:
     return sorted(set(used_columns(sheet, options)) - set(map(key, _roles(options))))
 
 
-def read_columns(sheet: Sheet, options: TableSettings, decimal: str | None, *, limit: bool = False) -> UserTable:
+def read_columns(
+    sheet: Sheet, options: TableSettings, decimal: str | None, *, limit: bool = False
+) -> UserTable:
     """The result is sound only once `sheet.check()` has passed."""
     stay, patient, split = _identities(sheet, options)
     labels = np.full((sheet.rows, len(options.labels)), np.nan, np.float32)

@@ -18,7 +18,7 @@ import duckdb
 
 from mimicdp.config.data import DataSettings, SyntheticSettings
 from mimicdp.data.build import build
-from mimicdp.data.mimic.tables import EVENT_TABLES
+from mimicdp.data.mimic.editions import MIMIC_III
 from mimicdp.data.synthetic.source import generate
 
 ROWS_PER_PATIENT = 10_000
@@ -58,8 +58,8 @@ def _bare_scan(folder: Path) -> None:
     """Read the needed columns as text, and do nothing with them."""
     with duckdb.connect(config={"threads": THREADS}) as db:
         db.execute("SET enable_progress_bar = false")
-        for name, columns in EVENT_TABLES.items():
-            counts = ", ".join(f"count({column})" for column in columns)
+        for name, events in MIMIC_III.events.items():
+            counts = ", ".join(f"count({column})" for column in events.columns)
             source = "read_csv(?, all_varchar = true, header = true, quote = '\"')"
             db.execute(f"SELECT {counts} FROM {source}", [f"{folder}/{name}.csv*"]).fetchall()
 

@@ -60,6 +60,14 @@ def clean(tmp_path_factory):
     return SimpleNamespace(tables=folder, result=Hospital(folder).build())
 
 
+@pytest.fixture(scope="session")
+def mimic4_resources(reference, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("resources")
+    for path in [*reference.glob("benchmark-resources/[hi]*"), *reference.glob("ccs-icd10/*")]:
+        shutil.copyfile(path, folder / path.name)
+    return folder
+
+
 @pytest.fixture
 def hospital(clean, tmp_path):
     return Hospital(shutil.copytree(clean.tables, tmp_path / "tables"))

@@ -3,6 +3,7 @@ import hashlib
 import subprocess
 import sys
 import threading
+import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -22,6 +23,9 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (tmp_path / "good.csv").write_bytes(CONTENT)
     (tmp_path / "login.csv").write_bytes(b"<html>")
+    with zipfile.ZipFile(tmp_path / "all.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("inner/Good.csv", CONTENT)
+        archive.writestr("other.csv", b"c\n")
     with HTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
     ) as http:
@@ -37,14 +41,28 @@ def test_a_download_is_fetched_once(server, tmp_path):
     assert target.read_bytes() == CONTENT
 
 
+def test_one_file_of_an_archive_is_fetched(server, tmp_path):
+    target = tmp_path / "new" / "good.csv"
+    fetch(Download(target, server + "all.zip#good.csv", CHECKSUM))
+    assert [path.read_bytes() for path in target.parent.iterdir()] == [CONTENT]
+
+
 @pytest.mark.parametrize(
-    ("name", "cause"), [("absent.csv", "404"), ("login.csv", "another checksum")]
+    ("name", "cause"),
+    [
+        ("absent.csv", "404"),
+        ("login.csv", "another checksum"),
+        ("login.csv#good.csv", "another checksum"),
+        ("all.zip#other.csv", "another checksum"),
+        ("all.zip#absent.csv", "another checksum"),
+    ],
 )
 def test_a_failed_download_says_what_to_put_where(server, tmp_path, name, cause):
     target = tmp_path / "new" / "table.csv"
     with pytest.raises(InputError) as caught:
         fetch(Download(target, server + name, CHECKSUM))
-    assert all(part in str(caught.value) for part in (cause, server + name, str(target)))
+    address = server + name.partition("#")[0]
+    assert all(part in str(caught.value) for part in (cause, address, str(target)))
     assert not list(target.parent.iterdir())
 
 
@@ -58,6 +76,16 @@ def test_checksums_are_those_of_the_reference_files(reference):
         else:
             content = next(reference.glob(f"*/{download.path.name}")).read_bytes()
         assert hashlib.sha256(content).hexdigest() == download.checksum
+
+
+def test_checksums_of_mimic_ivs_demo_and_of_diabetes(reference):
+    published = (reference / "mimic-iv-demo/SHA256SUMS.txt").read_text()
+    tables = downloads(DataSettings(source="mimic4_demo", resources_dir=reference))
+    assert len(tables) == 7
+    assert all(f"{each.checksum} {each.url.partition('2.2/')[2]}" in published for each in tables)
+    [download] = downloads(DataSettings(source="diabetes130"))
+    packed = reference / "diabetes130" / f"{download.path.name}.gz"
+    assert hashlib.sha256(gzip.decompress(packed.read_bytes())).hexdigest() == download.checksum
 
 
 def test_given_folders_replace_downloads(hospital):

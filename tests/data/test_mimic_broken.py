@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from mimicdp.data.mimic import published, source
+from mimicdp.data.reading import chunks
 from mimicdp.errors import InputError
 
 LOGIN_PAGE = b"\n<!DOCTYPE html>\n<html><body>Log in</body></html>\n"
@@ -40,12 +41,11 @@ def wrong_checksum(content):
         ("CHARTEVENTS", lambda b: gzip.compress(b)[:-4], "truncated"),
         ("CHARTEVENTS", wrong_checksum, "damaged"),
         ("CHARTEVENTS", lambda b: b[:-40], "fewer fields"),
-        ("CHARTEVENTS", lambda b: b[: b.rindex(b'"')], "cut mid-line"),
+        ("CHARTEVENTS", lambda b: b[: b.rindex(b'"')], "never closes"),
         ("CHARTEVENTS", lambda b: b + b"x" * 1_100_000, "limit"),
         ("CHARTEVENTS", lambda b: b[: b.index(b"\n") + 1], "no rows"),
         ("CHARTEVENTS", lambda b: re.sub(rb" \d\d:\d\d:\d\d", b"", b), "time of day"),
         ("CHARTEVENTS", day_first, "day or month first"),
-        ("LABEVENTS", lambda b: b + b, "not a whole number"),
         ("ADMISSIONS", day_first, "day or month first"),
         ("ADMISSIONS", lambda b: b"", "empty"),
         ("ADMISSIONS", lambda b: LOGIN_PAGE, "login page"),
@@ -74,7 +74,7 @@ def test_damaged_file(hospital, name, change, cause):
         ("ICUSTAYS", lambda t: t.assign(LOS="inf"), "'los'.*infinite"),
         ("ICUSTAYS", lambda t: t.assign(HADM_ID="7.5"), "hadm_id.*whole number"),
         ("ICUSTAYS", lambda t: t.assign(LAST_WARDID="0"), "empty.*no transfer"),
-        ("ICUSTAYS", lambda t: t.rename(columns={"ICUSTAY_ID": "stay_id"}), "MIMIC-IV"),
+        ("ICUSTAYS", lambda t: t.rename(columns={"ICUSTAY_ID": "stay_id"}), "source: mimic4"),
         ("PATIENTS", lambda t: t.assign(DOB=""), "empty.*aged 18"),
         ("DIAGNOSES_ICD", lambda t: t.assign(ICD9_CODE="V9999"), "empty.*has a diagnosis"),
         ("DIAGNOSES_ICD", lambda t: t.assign(ICD9_CODE="4019"), "both classes in the val"),
@@ -98,12 +98,56 @@ def test_every_table_is_checked_before_the_scan(hospital, monkeypatch):
 
 def test_mimic_iv_folder(hospital):
     (hospital.folder / "iv" / "hosp").mkdir(parents=True)
-    assert "MIMIC-IV" in refusal(hospital, data_dir=hospital.folder / "iv")
+    assert "Set source: mimic4" in refusal(hospital, data_dir=hospital.folder / "iv")
 
 
 def test_two_copies_of_a_table(hospital):
     (hospital.folder / "patients.csv.gz").touch()
     assert "both PATIENTS.csv and patients.csv.gz" in refusal(hospital)
+
+
+def test_mimic_iii_given_as_mimic_iv(hospital):
+    assert "Set source: mimic3" in refusal(hospital, source="mimic4")
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        (["-000.csv", "-002.csv"], "part 1 is missing"),
+        (["_2.csv", "_3.csv"], "part 1 is missing"),
+        (["-0-of-3.csv", "-1-of-3.csv"], "part 2 is missing"),
+        (["-0.csv", "-0.csv.gz"], "holds both"),
+        (["-0.csv", "/all.csv"], "holds both"),
+    ],
+)
+def test_parts_that_do_not_add_up(hospital, names, cause):
+    for ending in names:
+        (part := hospital.folder / f"LABEVENTS{ending}").parent.mkdir(exist_ok=True)
+        part.write_bytes(hospital.path("LABEVENTS").read_bytes())
+    hospital.path("LABEVENTS").unlink()
+    assert cause in refusal(hospital)
+
+
+def test_a_time_zone_in_one_parquet_table(hospital):
+    table = hospital.read("LABEVENTS")
+    table["CHARTTIME"] = pd.to_datetime(table["CHARTTIME"]).dt.tz_localize("-05:00")
+    table.to_parquet(hospital.folder / "LABEVENTS.parquet")
+    hospital.path("LABEVENTS").unlink()
+    assert "LABEVENTS.parquet: column charttime has the time zone -05:00" in refusal(hospital)
+
+
+@pytest.mark.parametrize(
+    ("endings", "cause"),
+    [({1000: ","}, "more fields"), ({1000: '"a', 1004: 'b"'}, "a quote opens on one line")],
+)
+def test_a_shifted_or_swallowed_row_is_named_by_its_line(hospital, monkeypatch, endings, cause):
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 30_000)
+    monkeypatch.setattr(chunks, "BLOCK_LENGTH", 777)
+    hospital.edit("CHARTEVENTS", lambda table: table.assign(NOTE=""))
+    lines = hospital.path("CHARTEVENTS").read_text().splitlines()
+    lines = [line + endings.get(number, "") for number, line in enumerate(lines, 1)]
+    hospital.path("CHARTEVENTS").write_text("\n".join(lines) + "\n")
+    assert re.search(f"CHARTEVENTS.csv, line 1,000: .*{cause}", refusal(hospital))
 
 
 def test_empty_split(hospital):

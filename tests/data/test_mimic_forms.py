@@ -36,13 +36,37 @@ def gzipped(hospital, name):
     hospital.path(name).rename(hospital.folder / f"{name.title()}.CSV.gz")
 
 
-def parquet(hospital, name):
+def parquet(hospital, name, zone=None):
     text = dict.fromkeys(["ICD9_CODE", "VALUE"], str)
     table = pd.read_csv(hospital.path(name), dtype=text, keep_default_na=False, na_values=[""])
     for column in table.filter(regex="TIME$|^DO[BD]$"):
-        table[column] = pd.to_datetime(table[column])
+        table[column] = pd.to_datetime(table[column]).dt.tz_localize(zone)
     table.to_parquet(hospital.folder / f"{name}.parquet")
     hospital.path(name).unlink()
+
+
+def joined_from_parts(content):
+    header, *lines = content.splitlines(keepends=True)
+    half = len(lines) // 2
+    return b"".join([header, *lines[:half], b"\xef\xbb\xbf" + header, *lines[half:], header])
+
+
+def in_parts(pattern):
+    """Each table as three files, of which the last has its columns in another order."""
+
+    def split(hospital, name):
+        if name.islower():
+            return
+        table = hospital.read(name)
+        hospital.path(name).unlink()
+        for number, part in enumerate([table[::2], table[:0], table.iloc[1::2, ::-1]]):
+            path = hospital.folder / pattern.format(name=name, number=number)
+            path.parent.mkdir(exist_ok=True)
+            save = part.to_parquet if path.suffix == ".parquet" else part.to_csv
+            save(path, index=False)
+        (path.parent / "_SUCCESS").touch()
+
+    return split
 
 
 FORMS = {
@@ -61,6 +85,16 @@ FORMS = {
     "ids as floats": edited(float_ids),
     "ISO times": rewritten(lambda b: re.sub(TIME, rb"\1T\2.000", b)),
     "Parquet": parquet,
+    "Parquet in UTC beside CSV": lambda hospital, name: (
+        len(name) % 2 and parquet(hospital, name, "UTC")
+    ),
+    "Parquet all in one zone": lambda hospital, name: parquet(hospital, name, "-05:00"),
+    "a comma after every row": rewritten(
+        lambda b: b.replace(b"\n", b",\n").replace(b",\n", b"\n", 1)
+    ),
+    "joined from parts": rewritten(joined_from_parts),
+    "numbered parts": in_parts("{name}-{number:03}.csv.gz"),
+    "a folder of Parquet files": in_parts("{name}/part-{number}.snappy.parquet"),
 }
 
 

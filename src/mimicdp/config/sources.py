@@ -1,12 +1,20 @@
 """The sources of data: which files each has, where to get them, and what reads them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 ITEM_MAP = "itemid_to_variable_map"
 DEFINITIONS = "hcup_ccs_2015_definitions.yaml"
+ICD10_GROUPS = "phenotypes_icd10"
+CCS_ICD10 = "ccs_dx_icd10cm_2019_1.csv"
 
 _DEMO = "https://physionet.org/files/mimiciii-demo/1.4/"
+_IV_DEMO = "https://physionet.org/files/mimic-iv-demo/2.2/"
+_CCS = "https://www.hcup-us.ahrq.gov/toolssoftware/ccs10/ccs_dx_icd10cm_2019_1.zip"
+_DIABETES = (
+    "https://archive.ics.uci.edu/static/public/296/"
+    "diabetes+130-us+hospitals+for+years+1999-2008.zip"
+)
 _CHALLENGE = "https://physionet.org/files/challenge-2012/1.0.0/"
 _MNIST = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 _BENCHMARK = (
@@ -25,23 +33,34 @@ class Source:
     # What data_dir must name. A source that generates its data takes none.
     data_dir: Literal["folder", "file", "either"] | None = "either"
     # Fetched when data_dir is unset: address -> checksum (SHA-256 unless it says otherwise).
+    # "ARCHIVE.zip#NAME" is one file of an archive, and the checksum is that file's.
     downloads: dict[str, str] = field(default_factory=dict)
     # What the user is told instead, if it cannot be fetched.
     without_data_dir: str = ""
     # Fetched likewise when resources_dir is unset.
     resources: dict[str, str] = field(default_factory=dict)
+    # How the names begin of files in resources_dir that may stand in for those.
+    other_resources: tuple[str, ...] = ()
     has_mortality: bool = True
     # Whether a row is in the test split follows from its own patient's id or file, and no other's.
     declares_test: bool = True
+    # Whether its files say which rows are of one patient.
+    has_patients: bool = False
+    # The subgroups that it brings.
+    groups: tuple[str, ...] = ()
+    # A function (DataSettings, Workspace) -> Rows that reads raw files without labels.
+    rows: str = ""
 
 
-_BENCHMARK_RESOURCES = {
+_ITEMS_AND_PHENOTYPES = {
     _RESOURCES + "itemid_to_variable_map.csv": (
         "86ca1228eabd4731449740916bad5f7b03e9b8bc84c0648e49bab9e72ba5397e"
     ),
     _RESOURCES + "hcup_ccs_2015_definitions.yaml": (
         "da07cd47f16e60bf5ec146d0018e799ec8b66c2fdb96152c2467a90a3f22a70c"
     ),
+}
+_SPLIT_LISTS = {
     _RESOURCES + "testset.csv": (
         "206d879065dd7ae245e8d8b2bddf962b300f1c21c0351dc7b2ceaf9c308b243a"
     ),
@@ -49,23 +68,30 @@ _BENCHMARK_RESOURCES = {
         "e4d70f15f5926b8512ee3542b427333cc7f8bf2109d98ee6568eaee54f650430"
     ),
 }
-_MIMIC3 = (
-    "admissions",
-    "patients",
-    "icustays",
-    "diagnoses_icd",
-    "d_icd_diagnoses",
-    "chartevents",
-    "labevents",
-    "outputevents",
+_ICD10 = {f"{_CCS}#{CCS_ICD10}": "f369b59f6d893f78bf779e3d93572373437743313d48ab86fd5a2593c3572b5b"}
+_TABLES = (
+    "admissions", "patients", "icustays", "diagnoses_icd", "d_icd_diagnoses",
+    "chartevents", "labevents",
+)  # fmt: skip
+_MIMIC3 = Source(
+    "mimicdp.data.mimic.source:extract",
+    (*_TABLES, "outputevents"),
+    data_dir="folder",
+    resources=_ITEMS_AND_PHENOTYPES | _SPLIT_LISTS,
+    has_patients=True,
+    groups=("sex", "age", "ethnicity", "care_unit"),
+    rows="mimicdp.data.mimic.source:rows",
+)
+_MIMIC4 = replace(
+    _MIMIC3,
+    names=(*_TABLES, "hosp", "icu", "core"),
+    resources=_ITEMS_AND_PHENOTYPES | _ICD10,
+    other_resources=(ICD10_GROUPS,),
 )
 
 SOURCES = {
-    "mimic3": Source(
-        "mimicdp.data.mimic.source:extract",
+    "mimic3": replace(
         _MIMIC3,
-        data_dir="folder",
-        resources=_BENCHMARK_RESOURCES,
         without_data_dir=(
             "MIMIC-III is credentialed, so it cannot be downloaded for you. Apply for access at "
             "https://physionet.org/content/mimiciii/1.4/, download its tables, and set data_dir to "
@@ -74,11 +100,8 @@ SOURCES = {
             "    snakemake --cores 2 --configfile config/presets/quick.yaml"
         ),
     ),
-    "mimic3_demo": Source(
-        "mimicdp.data.mimic.source:extract",
+    "mimic3_demo": replace(
         _MIMIC3,
-        data_dir="folder",
-        resources=_BENCHMARK_RESOURCES,
         downloads={
             _DEMO + "ADMISSIONS.csv": (
                 "487e0b87cc81472cc2eb9ee911b3493c39e15d32e8230cec559907060c009b1c"
@@ -106,10 +129,53 @@ SOURCES = {
             ),
         },
     ),
-    "synthetic": Source("mimicdp.data.synthetic.source:extract", data_dir=None),
+    "mimic4": replace(
+        _MIMIC4,
+        without_data_dir=(
+            "MIMIC-IV is credentialed, so it cannot be downloaded for you. Apply for access to it "
+            "on PhysioNet, and set data_dir to the folder that holds hosp/ and icu/.\n"
+            "To try the workflow on its open demo first, run:\n"
+            "    snakemake --cores 2 --configfile config/presets/mimic4-demo.yaml"
+        ),
+    ),
+    "mimic4_demo": replace(
+        _MIMIC4,
+        downloads={
+            _IV_DEMO + "hosp/admissions.csv.gz": (
+                "910b9f160ffdf1e08ea673585393f347c773ccc87d66875c627584a903ae8493"
+            ),
+            _IV_DEMO + "hosp/d_icd_diagnoses.csv.gz": (
+                "0f715a3c4c5e44400305d4deb86ff648e499a3bfcb946f353e8b030022d3ec06"
+            ),
+            _IV_DEMO + "hosp/diagnoses_icd.csv.gz": (
+                "958565670c0b3903c0c12825366dc2bae8561d2d55f16feac0c949dd630ed3e4"
+            ),
+            _IV_DEMO + "hosp/labevents.csv.gz": (
+                "d51a4cf1ea63245abe7d544b0d50a928e9ee2ec5eb9a5ce85500aed0bd6c6dfc"
+            ),
+            _IV_DEMO + "hosp/patients.csv.gz": (
+                "59dcc6cd8450ddf03ad32cc7d76e41caa4c9633541715987f590c74835cf6fae"
+            ),
+            _IV_DEMO + "icu/chartevents.csv.gz": (
+                "90f096ad3db847ed1aaec073f8d86053c51fea7b616d3b046410e030f083d560"
+            ),
+            _IV_DEMO + "icu/icustays.csv.gz": (
+                "e05e81aa52a3022e522b6832a898101a69b84e64c17bb344d819e458d5bc21b3"
+            ),
+        },
+    ),
+    "synthetic": Source(
+        "mimicdp.data.synthetic.source:extract",
+        data_dir=None,
+        has_patients=True,
+        groups=("sex", "age", "care_unit"),
+        rows="mimicdp.data.synthetic.source:rows",
+    ),
     "physionet2012": Source(
         "mimicdp.data.sources.physionet2012:extract",
         ("set-", "outcomes-"),
+        groups=("sex", "age", "care_unit"),
+        rows="mimicdp.data.sources.physionet2012:rows",
         downloads={
             _CHALLENGE + "set-a.tar.gz": (
                 "8cb250f179cd0952b4b9ebcf8954b63d70383131670fac1cfee13deaa13ca920"
@@ -137,15 +203,21 @@ SOURCES = {
         data_dir="folder",
         has_mortality=False,
         declares_test=False,
-        without_data_dir=(
-            "source: diabetes130 needs data_dir, the folder with diabetic_data.csv. Download and "
-            "unzip it from https://doi.org/10.24432/C5230J"
-        ),
+        has_patients=True,
+        groups=("sex", "age", "ethnicity"),
+        rows="mimicdp.data.sources.diabetes130:rows",
+        downloads={
+            f"{_DIABETES}#diabetic_data.csv": (
+                "0689e7ec031237dc63031b938805c48377748761a3b26acab621567afa24df97"
+            ),
+        },
     ),
     "benchmark": Source(
         "mimicdp.data.sources.benchmark:extract",
         ("train", "val", "test", "phenotyping", "in-hospital-mortality"),
         without_data_dir="source: benchmark needs data_dir, the folder with train_listfile.csv.",
+        has_patients=True,
+        rows="mimicdp.data.sources.benchmark:rows",
     ),
     "table": Source(
         "mimicdp.data.sources.table:extract",

@@ -62,14 +62,14 @@ def user_files(settings: DataSettings) -> list[Path]:
         found += _files_under(settings.data_dir, *source.names)
     if settings.resources_dir is not None and source.resources:
         stems = (_name(url).partition(".")[0].lower() for url in source.resources)
-        found += _files_under(settings.resources_dir, *stems)
+        found += _files_under(settings.resources_dir, *stems, *source.other_resources)
     return sorted(set(found))
 
 
 def find_file(folder: Path, *names: str) -> Path | None:
     """The one entry of `folder` that has one of these names, in any case."""
     wanted = {name.lower() for name in names}
-    found = [path for path in _entries(folder) if path.name.lower() in wanted]
+    found = [path for path in entries(folder) if path.name.lower() in wanted]
     if len(found) > 1:
         raise InputError(
             f"{folder} holds both {found[0].name} and {found[1].name}, which may differ. "
@@ -83,7 +83,7 @@ def find_table(folder: Path, name: str) -> Path | None:
 
 
 def _name(url: str) -> str:
-    return url.rpartition("/")[2]
+    return url.rpartition("/")[2].rpartition("#")[2]
 
 
 def _check_path(key: str, path: Path, kind: str) -> None:
@@ -93,7 +93,7 @@ def _check_path(key: str, path: Path, kind: str) -> None:
         raise InputError(f"{key} is {path}, but it must name a {kind}.")
 
 
-def _entries(folder: Path) -> list[Path]:
+def entries(folder: Path) -> list[Path]:
     try:
         return sorted(folder.iterdir())
     except OSError as error:
@@ -103,6 +103,6 @@ def _entries(folder: Path) -> list[Path]:
 def _files_under(path: Path, *beginnings: str) -> list[Path]:
     if not path.is_dir():
         return [path] if path.exists() else []
-    entries = [entry for entry in _entries(path) if entry.name.lower().startswith(beginnings)]
-    nested = [inner for entry in entries if entry.is_dir() for inner in entry.rglob("*")]
-    return [entry for entry in entries + nested if entry.is_file()]
+    named = [entry for entry in entries(path) if entry.name.lower().startswith(beginnings)]
+    nested = [inner for entry in named if entry.is_dir() for inner in entry.rglob("*")]
+    return [entry for entry in named + nested if entry.is_file()]

@@ -41,6 +41,10 @@ class Summary:
         self.observed[stay] = True
         self._hourly.append(_last_in_hour(channel, hours, value, len(self.variables)))
 
+    def counts(self, variable: str) -> np.ndarray:
+        """How many values of the variable each stay has."""
+        return np.nan_to_num(self.features[:, self.names.index(f"{variable}|all|len")])
+
     def series(self, kept: np.ndarray | None = None) -> Series:
         """The series of the kept stays, numbered as they are once the others are gone."""
         stay, hour, values = (np.concatenate(parts) for parts in zip(*self._hourly, strict=True))

@@ -1,1 +1,1 @@
-"""Raw MIMIC-III tables -> the benchmark's stays, labels and features."""
+"""Raw MIMIC-III or MIMIC-IV tables -> the benchmark's stays, labels and features."""

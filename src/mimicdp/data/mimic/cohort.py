@@ -1,13 +1,18 @@
 """Which stays the benchmark keeps, and what it calls them."""
 
+import hashlib
 import logging
 
 import numpy as np
 import pandas as pd
 
+from mimicdp.config.data import Task
 from mimicdp.data import groups
-from mimicdp.data.extract import Funnel
+from mimicdp.data.extract import HELD_OUT_SHARE, SPLITS, Funnel
+from mimicdp.data.mimic.editions import Edition, seconds_between
+from mimicdp.data.mimic.published import MORTALITY_HOURS
 from mimicdp.data.mimic.resources import Resources
+from mimicdp.data.windows import MARGIN_HOURS
 
 logger = logging.getLogger(__name__)
 
@@ -16,57 +21,64 @@ ADULT_YEARS = 18
 LOS_TOLERANCE_SECONDS = 10
 
 
-def select_cohort(frames: dict[str, pd.DataFrame], funnel: Funnel) -> pd.DataFrame:
+def select_cohort(
+    frames: dict[str, pd.DataFrame], edition: Edition, task: Task, funnel: Funnel
+) -> pd.DataFrame:
     """The named stays, numbered from 0. Later filters leave gaps in their episode numbers."""
     stays = frames["ICUSTAYS"]
     funnel.record("ICU stays", len(stays))
     _check_lengths(stays)
-    stays = funnel.keep(stays, "no transfer between wards or units", _stayed_in_place(stays))
+    stays = funnel.keep(
+        stays, "no transfer between wards or units", _stayed_in_place(stays, edition)
+    )
     stays = _with_admission_and_patient(stays, frames, funnel)
     stays = funnel.keep(
         stays, "one stay in the admission", ~stays.duplicated("hadm_id", keep=False)
     )
-    stays = funnel.keep(stays, f"aged {ADULT_YEARS} or over", _age(stays) >= ADULT_YEARS)
+    stays = stays.assign(age=edition.age(stays))
+    stays = funnel.keep(stays, f"aged {ADULT_YEARS} or over", stays["age"] >= ADULT_YEARS)
     stays = stays.sort_values(["subject_id", "intime", "outtime", "icustay_id"], ignore_index=True)
     episode = (stays.groupby("subject_id").cumcount() + 1).astype(str)
     stays["stay"] = stays["subject_id"].astype(str) + "_episode" + episode + "_timeseries.csv"
+    stays["period_length"] = MORTALITY_HOURS if task == "mortality" else 24 * stays["los"]
     return stays
 
 
+def long_enough(stays: pd.DataFrame, task: Task, funnel: Funnel) -> np.ndarray:
+    kept = stays["los"].notna().to_numpy()
+    funnel.record("length of stay known", int(kept.sum()))
+    if task == "mortality":
+        kept = (24 * stays["los"] >= MORTALITY_HOURS - MARGIN_HOURS).to_numpy()
+        funnel.record("stayed 48 hours", int(kept.sum()))
+    return kept
+
+
 def splits(stays: pd.DataFrame, resources: Resources) -> np.ndarray:
-    held_out = [resources.test_patients, resources.val_patients]
-    return np.select([stays["subject_id"].isin(ids) for ids in held_out], ["test", "val"], "train")
-
-
-def died_in_hospital(stays: pd.DataFrame) -> pd.Series:
-    admission = stays["admittime"], stays["dischtime"]
-    return stays["dod"].between(*admission) | stays["deathtime"].between(*admission)
+    if resources.held_out is None:
+        return np.array([_split_by_hash(patient) for patient in stays["subject_id"]])
+    listed = [stays["subject_id"].isin(ids) for ids in resources.held_out.values()]
+    return np.select(listed, list(resources.held_out), "train")
 
 
 def subgroups(stays: pd.DataFrame) -> dict[str, np.ndarray]:
+    text = stays.reindex(columns=["gender", "ethnicity"])
     return groups.known(
-        sex=groups.sex(stays["gender"]),
-        age=groups.age_bands(_age(stays)),
-        ethnicity=groups.ethnicity(stays["ethnicity"]),
+        sex=groups.sex(text["gender"]),
+        age=groups.age_bands(stays["age"]),
+        ethnicity=groups.ethnicity(text["ethnicity"]),
         care_unit=groups.named(stays["first_careunit"]),
     )
 
 
-def _seconds(later: pd.Series, earlier: pd.Series) -> np.ndarray:
-    # In microseconds, as the 300 years of a shifted birth date overflow nanoseconds.
-    span = later.to_numpy("datetime64[us]") - earlier.to_numpy("datetime64[us]")
-    return span / np.timedelta64(1, "s")
+def _split_by_hash(patient: int) -> str:
+    """A threshold keeps a patient in one split whatever the task, the version or the others."""
+    place = int(hashlib.sha256(str(patient).encode()).hexdigest(), 16) / 2**256
+    return SPLITS[(place >= 1 - 2 * HELD_OUT_SHARE) + (place >= 1 - HELD_OUT_SHARE)]
 
 
-def _stayed_in_place(stays: pd.DataFrame) -> pd.Series:
-    same_unit = stays["first_careunit"] == stays["last_careunit"]
-    same_ward = stays["first_wardid"] == stays["last_wardid"]
-    return same_unit & same_ward & stays["first_careunit"].notna()
-
-
-def _age(stays: pd.DataFrame) -> pd.Series:
-    years = _seconds(stays["intime"], stays["dob"]) / (365 * 86_400)
-    return pd.Series(np.where(years < 0, 90, years), stays.index)
+def _stayed_in_place(stays: pd.DataFrame, edition: Edition) -> np.ndarray:
+    same = [stays[f"first_{place}"] == stays[f"last_{place}"] for place in edition.places]
+    return np.logical_and.reduce([*same, stays["first_careunit"].notna()])
 
 
 def _with_admission_and_patient(
@@ -83,7 +95,7 @@ def _with_admission_and_patient(
 
 
 def _check_lengths(stays: pd.DataFrame) -> None:
-    error = np.abs(_seconds(stays["outtime"], stays["intime"]) - stays["los"] * 86_400)
+    error = np.abs(seconds_between(stays["intime"], stays["outtime"]) - stays["los"] * 86_400)
     if count := int((error > LOS_TOLERANCE_SECONDS).sum()):
         logger.warning(
             "In ICUSTAYS, los differs from outtime - intime for %d stays; "

@@ -2,16 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from mimicdp.data.mimic.editions import Edition
 from mimicdp.data.mimic.resources import Item
 from mimicdp.data.mimic.tally import Tally
-from mimicdp.data.mimic.variables import COMPARED_AS_TEXT, VARIABLES, convert
-from mimicdp.data.reading.query import MISSING, Connection
+from mimicdp.data.mimic.variables import (
+    COMA_PARTS,
+    COMA_TOTAL,
+    COMPARED_AS_TEXT,
+    VARIABLES,
+    convert,
+)
+from mimicdp.data.reading.cells import MISSING
+from mimicdp.data.reading.query import Connection
 from mimicdp.data.windows import MARGIN_HOURS, Summary
 
 _LOAD_STAYS = """
@@ -35,9 +43,11 @@ _OBSERVATIONS = f"""
 WITH valid AS MATERIALIZED (
     SELECT stay, subject_id, instant, variable, number, priority
     FROM events JOIN meanings USING (item, value, unit) WHERE instant IS NOT NULL
-), winners AS (
+), charted AS (
     SELECT subject_id, instant, variable, arg_max(number, priority) AS number
     FROM valid GROUP BY ALL
+), winners AS (
+    FROM charted {{derived}}
 ), received AS (
     SELECT stays.stay, subject_id, instant, (instant - intime) / 1e6::DOUBLE / 60 / 60 AS hours
     FROM (SELECT DISTINCT subject_id, instant, stay FROM valid) AS timeline
@@ -48,26 +58,39 @@ WITH valid AS MATERIALIZED (
 SELECT stay, variable, hours, number FROM received JOIN winners USING (subject_id, instant)
 ORDER BY stay, variable, instant
 """
+# The benchmark scores eyes that do not open as 0, but the coma scale gives them 1.
+_COMA_TOTALS = f"""
+WHERE variable != {VARIABLES.index(COMA_TOTAL)}
+UNION ALL
+SELECT subject_id, instant, {VARIABLES.index(COMA_TOTAL)}::TINYINT, sum(greatest(number, 1))
+FROM charted WHERE variable IN {tuple(map(VARIABLES.index, COMA_PARTS))}
+GROUP BY subject_id, instant HAVING count(*) = {len(COMA_PARTS)}
+"""
 
 
 def summarise(
-    db: Connection, stays: pd.DataFrame, items: dict[int, Item], buckets: Iterable[pa.Table]
+    db: Connection,
+    stays: pd.DataFrame,
+    items: Mapping[int, Item],
+    buckets: Iterable[pa.Table],
+    edition: Edition,
 ) -> tuple[Summary, Counter[str]]:
     """Features and series of every cohort stay, and the count of unusable values by variable."""
     summary, tally = Summary(len(stays), VARIABLES), Tally()
     db.register("cohort", pa.Table.from_pandas(stays.reset_index(names="number")))
     db.execute(_LOAD_STAYS)
+    observations = _OBSERVATIONS.format(derived=_COMA_TOTALS if edition.sums_coma_total else "")
     for bucket in buckets:
         db.register("bucket", bucket)
         db.execute(_LOAD_EVENTS)
         db.register("meanings", _meanings(db.execute(_SPELLINGS).fetchall(), items, tally))
-        found = db.sql(_OBSERVATIONS).to_arrow_table()
+        found = db.sql(observations).to_arrow_table()
         summary.add(*(column.to_numpy() for column in found.columns))
     tally.check()
     return summary, tally.dropped
 
 
-def _meanings(spellings: list[tuple], items: dict[int, Item], tally: Tally) -> pa.Table:
+def _meanings(spellings: list[tuple], items: Mapping[int, Item], tally: Tally) -> pa.Table:
     """Convert each distinct spelling once: there are thousands of them, for millions of events."""
     usable = []
     for item, text, unit, count, timed in spellings:

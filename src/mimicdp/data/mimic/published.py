@@ -1,4 +1,4 @@
-"""Telling the full release and the demo from anything else, by their known figures.
+"""Telling the full releases and the demos from anything else, by their known figures.
 
 A file cut at the end of a line reads without error; only its counts give it away.
 """
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.config.data import Task
+from mimicdp.data.mimic.variables import HEART_RATE
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +56,19 @@ _STAY_FIGURES = ("training and validation stays", "test stays")
 _FULL_STAYS = {"phenotyping": (35_621, 6_281), "mortality": (17_903, 3_236)}
 _DEMO_STAYS = {"phenotyping": (95, 18), "mortality": (46, 11)}
 _DEMO_PATIENTS = 100
+_IV_SHARED = {"selected items": 120, "ICD-10 codes": 1_967}
+_IV_DEMO = {
+    "CHARTEVENTS rows": 668_862,
+    "LABEVENTS rows": 107_727,
+    "DIAGNOSES_ICD rows": 4_506,
+    "D_ICD_DIAGNOSES rows": 109_775,
+    "ICUSTAYS rows": 140,
+    "ADMISSIONS rows": 275,
+    "PATIENTS rows": 100,
+}
+# Every stay of MIMIC-IV's demo has this variable.
+CHARTED = HEART_RATE
+MAX_UNCHARTED_SHARE = 0.02
 
 
 def release_name(
@@ -73,6 +87,20 @@ def release_name(
         if (task == "mortality" or _same_prevalence(labels[~is_test])) and same_counts:
             return "MIMIC-III"
     return "MIMIC-III (partial or altered)"
+
+
+def mimic_iv_name(counts: Mapping[str, int], charted: np.ndarray) -> str:
+    """Its versions differ in size, so a large one is judged by the stays that lack a chart."""
+    if counts["PATIENTS rows"] <= _DEMO_PATIENTS:
+        if _agrees(counts, _IV_DEMO | _IV_SHARED, "the demo"):
+            return "MIMIC-IV demo"
+    elif (share := np.mean(charted == 0)) > MAX_UNCHARTED_SHARE:
+        logger.warning(
+            "%.0f%% of the stays have no heart rate. CHARTEVENTS may be cut short.", 100 * share
+        )
+    elif _agrees(counts, _IV_SHARED, "the benchmark"):
+        return "MIMIC-IV"
+    return "MIMIC-IV (partial or altered)"
 
 
 def _agrees(found: Mapping[str, int], expected: Mapping[str, int], release: str) -> bool:

@@ -1,5 +1,6 @@
-"""The benchmark's four resource files: items, phenotypes and the two lists of held-out patients."""
+"""The resource files: items, phenotypes, and the benchmark's lists of held-out patients."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import numpy as np
 import yaml
 
-from mimicdp.config.sources import DEFINITIONS, ITEM_MAP
+from mimicdp.config.sources import CCS_ICD10, DEFINITIONS, ICD10_GROUPS, ITEM_MAP
 from mimicdp.data.locations import find_file, find_table
+from mimicdp.data.mimic.editions import Edition
 from mimicdp.data.mimic.variables import VARIABLES
 from mimicdp.data.reading import cells
 from mimicdp.data.reading.layout import open_list, open_table
@@ -16,7 +18,7 @@ from mimicdp.data.reading.query import read_text
 from mimicdp.data.reading.text import open_text, refuse_web_page
 from mimicdp.errors import InputError
 
-_FIX = "Copy it again from the benchmark, or unset resources_dir to have it downloaded."
+_FIX = "Copy it again, or unset resources_dir to have it downloaded."
 
 
 @dataclass(frozen=True)
@@ -26,26 +28,49 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Phenotypes:
+    names: list[str]
+    of_icd9: dict[str, str]  # code -> its group, which may be none of the phenotypes
+    of_icd10: dict[str, str]  # code -> its phenotype
+
+
+@dataclass(frozen=True)
 class Resources:
     items: dict[int, Item]
-    phenotypes: list[str]
-    group_of_code: dict[str, str]
-    test_patients: np.ndarray
-    val_patients: np.ndarray
+    phenotypes: Phenotypes
+    held_out: dict[str, np.ndarray] | None  # split -> patients; test comes first, and wins
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"selected items": len(self.items), "ICD-10 codes": len(self.phenotypes.of_icd10)}
 
 
-def read_resources(folder: Path) -> Resources:
-    paths = {f"{name}.csv": find_table(folder, name) for name in (ITEM_MAP, "testset", "valset")}
-    paths[DEFINITIONS] = find_file(folder, DEFINITIONS)
-    if missing := [name for name, path in paths.items() if path is None]:
-        raise InputError(f"{folder} has no {', '.join(missing)}. {_FIX}")
-    items, test, val, definitions = (path for path in paths.values() if path)
+def read_resources(folder: Path, edition: Edition) -> Resources:
+    splits = ["test", "val"] * edition.has_official_splits
+    names = [ITEM_MAP, DEFINITIONS, *(f"{split}set" for split in splits)]
+    paths = _find(folder, names + [ICD10_GROUPS] * edition.has_icd10)
     return Resources(
-        _read_items(items), *_read_definitions(definitions), _read_flagged(test), _read_flagged(val)
+        read_items(folder, edition),
+        _read_phenotypes(paths[DEFINITIONS], paths.get(ICD10_GROUPS)),
+        {split: _read_flagged(paths[f"{split}set"]) for split in splits} or None,
     )
 
 
-def _read_items(path: Path) -> dict[int, Item]:
+def read_items(folder: Path, edition: Edition) -> dict[int, Item]:
+    more = {item: Item(variable, "") for item, variable in edition.more_items.items()}
+    return more | _read_item_map(_find(folder, [ITEM_MAP])[ITEM_MAP])
+
+
+def _find(folder: Path, names: list[str]) -> dict[str, Path]:
+    paths = {name: find_table(folder, name) or find_file(folder, name) for name in names}
+    if ICD10_GROUPS in names:
+        paths[ICD10_GROUPS] = paths[ICD10_GROUPS] or find_file(folder, CCS_ICD10)
+    if missing := [name + ".csv" * ("." not in name) for name in names if not paths[name]]:
+        raise InputError(f"{folder} has no {', '.join(missing)}. {_FIX}")
+    return {name: path for name, path in paths.items() if path}
+
+
+def _read_item_map(path: Path) -> dict[int, Item]:
     names = ["LEVEL2", "STATUS", "ITEMID", "MIMIC LABEL", "COUNT"]
     table = open_table(path, names)
     text = read_text(table, names)
@@ -67,7 +92,7 @@ def _read_items(path: Path) -> dict[int, Item]:
     return {int(item): Item(variable, label) for item, variable, label in found}
 
 
-def _read_definitions(path: Path) -> tuple[list[str], dict[str, str]]:
+def _read_phenotypes(path: Path, icd10_path: Path | None) -> Phenotypes:
     groups = _load_groups(path)
     group_of_code: dict[str, str] = {}
     for name, group in groups.items():
@@ -77,7 +102,39 @@ def _read_definitions(path: Path) -> tuple[list[str], dict[str, str]]:
     used = [name for name, group in groups.items() if group["use_in_benchmark"].lower() == "true"]
     if not used:
         raise InputError(f"{path} has no group with use_in_benchmark: true. {_FIX}")
-    return sorted(used), group_of_code
+    numbers = {name: groups[name].get("id") for name in used}
+    return Phenotypes(
+        sorted(used), group_of_code, _read_icd10(icd10_path, numbers) if icd10_path else {}
+    )
+
+
+def _read_icd10(path: Path, numbers: dict[str, str]) -> dict[str, str]:
+    """`numbers` gives each phenotype's number in the CCS."""
+    pairs = _ccs_pairs(path, numbers) if path.name.lower() == CCS_ICD10 else _listed_pairs(path)
+    phenotype_of: dict[str, str] = {}
+    for code, name in pairs:
+        if name in numbers and phenotype_of.setdefault(code, name) != name:
+            raise InputError(f"{path} lists one of the codes of {name!r} twice. {_FIX}")
+    if absent := sorted(set(numbers) - set(phenotype_of.values())):
+        raise InputError(f"{path} has no code for {absent[0]!r}, and may be truncated. {_FIX}")
+    return phenotype_of
+
+
+def _listed_pairs(path: Path) -> list[tuple[str, str]]:
+    table = open_table(path, names := ["icd10", "phenotype"])
+    text = read_text(table, names)
+    codes, phenotypes = (cells.read_names(table, text, name) for name in names)
+    wrong = np.array([not re.fullmatch(r"[A-Z][0-9A-Z]{2,6}", code) for code in codes])
+    cells.refuse_rows(table, "icd10", wrong, "is not a code in capitals, without a point")
+    return list(zip(codes, phenotypes, strict=True))
+
+
+def _ccs_pairs(path: Path, numbers: dict[str, str]) -> list[tuple[str, str]]:
+    """AHRQ's own file mixes two kinds of quotes, so only the start of each line is read."""
+    names = {number: name for name, number in numbers.items()}
+    with open_text(path) as (text, _):
+        found = re.findall(r"^'(\w+) *','(\d+) *'", text.read(), re.MULTILINE)
+    return [(code, names[number]) for code, number in found if number in names]
 
 
 def _load_groups(path: Path) -> dict[str, Any]:

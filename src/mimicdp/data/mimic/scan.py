@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from mimicdp.data.mimic.tables import EVENT_TABLES
+from mimicdp.data.mimic.editions import Edition, Events
+from mimicdp.data.mimic.tables import Tables, whole
 from mimicdp.data.reading.layout import Table
 from mimicdp.data.reading.query import Connection, stream
 from mimicdp.errors import InputError
@@ -21,10 +22,10 @@ _SELECT_EVENTS = """
 SELECT
     CASE WHEN wanted THEN needed(as_id(subject_id, 'subject_id'), 'subject_id') END AS subject_id,
     CASE WHEN wanted THEN as_id(hadm_id, 'hadm_id') END AS hadm_id,
-    CASE WHEN wanted THEN as_id({icustay_id}, 'icustay_id') END AS icustay_id,
+    CASE WHEN wanted THEN as_id({stay_id}, '{stay_id}') END AS icustay_id,
     CASE WHEN wanted THEN epoch_us(as_time(charttime, 'charttime')) END AS instant,
     item,
-    CASE WHEN wanted THEN value END AS value,
+    CASE WHEN wanted THEN {value} END AS value,
     CASE WHEN wanted THEN coalesce(valueuom, '') END AS unit
 FROM (
     SELECT *, item IN ({items}) AS wanted
@@ -34,26 +35,27 @@ FROM (
 
 
 def scan_events(
-    db: Connection, tables: dict[str, Table], items: Iterable[int], buckets: list[Path]
+    db: Connection, tables: Tables, edition: Edition, items: Iterable[int], buckets: list[Path]
 ) -> dict[str, int]:
     """Write the buckets, and return each table's number of rows."""
-    rows = dict.fromkeys(EVENT_TABLES, 0)
+    rows = dict.fromkeys(edition.events, 0)
     writers: dict[int, pa.RecordBatchStreamWriter] = {}
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     with ExitStack() as stack:
-        for name in EVENT_TABLES:
-            for part in _scan_table(db, name, tables[name], items):
-                rows[name] += part.num_rows
-                for number, events in _by_bucket(part, len(buckets)):
+        for name, layout in edition.events.items():
+            for piece in _scan_table(db, tables[name], layout, items):
+                rows[name] += piece.num_rows
+                for number, events in _by_bucket(piece, len(buckets)):
                     if number not in writers:
                         sink = stack.enter_context(buckets[number].open("wb"))
                         writer = pa.ipc.new_stream(sink, events.schema, options=options)
                         writers[number] = stack.enter_context(writer)
                     writers[number].write_table(events)
     if not rows["CHARTEVENTS"]:
-        raise InputError(f"{tables['CHARTEVENTS'].path} has a header but no rows. Copy it again.")
+        path = whole(tables["CHARTEVENTS"]).path
+        raise InputError(f"{path} has a header but no rows. Copy it again.")
     if not rows["LABEVENTS"]:
-        logger.warning("%s has a header but no rows.", tables["LABEVENTS"].path.name)
+        logger.warning("%s has a header but no rows.", whole(tables["LABEVENTS"]).path.name)
     return rows
 
 
@@ -68,18 +70,21 @@ def read_buckets(buckets: list[Path]) -> Iterator[pa.Table]:
 
 
 def _scan_table(
-    db: Connection, name: str, table: Table, items: Iterable[int]
+    db: Connection, parts: list[Table], layout: Events, items: Iterable[int]
 ) -> Iterator[pa.Table]:
-    columns = {column: column for column in EVENT_TABLES[name]}
+    columns = {column: column for column in layout.columns}
     statement = _SELECT_EVENTS.format(
-        items=", ".join(map(str, items)), icustay_id=columns.get("icustay_id", "NULL::VARCHAR")
+        items=", ".join(map(str, items)),
+        stay_id=layout.stay_id or "NULL::VARCHAR",
+        value=layout.value,
     )
-    with progress(table.path.name, table.path.stat().st_size, "byte") as report:
-        yield from stream(db, table, columns, statement, report)
+    for part in parts:
+        with progress(part.path.name, part.path.stat().st_size, "byte") as report:
+            yield from stream(db, part, columns, statement, report)
 
 
-def _by_bucket(part: pa.Table, buckets: int) -> Iterator[tuple[int, pa.Table]]:
-    events = part.filter(part["subject_id"].is_valid())
+def _by_bucket(piece: pa.Table, buckets: int) -> Iterator[tuple[int, pa.Table]]:
+    events = piece.filter(piece["subject_id"].is_valid())
     bucket = (events["subject_id"].to_numpy() % buckets).astype(np.uint16)
     events = events.take(np.argsort(bucket, kind="stable"))
     counts = np.bincount(bucket)

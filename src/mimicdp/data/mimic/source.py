@@ -1,92 +1,135 @@
 """The benchmark's phenotyping and mortality tasks, from a folder of raw tables."""
 
+import logging
 import math
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mimicdp.config.data import DataSettings, Task
+from mimicdp.config.sources import ITEM_MAP
+from mimicdp.data.download import fetch
 from mimicdp.data.extract import Extract, Funnel, Workspace, stay_table
-from mimicdp.data.locations import data_location, resources_location
+from mimicdp.data.locations import data_location, downloads, resources_location
 from mimicdp.data.mimic import cohort, diagnoses, published
+from mimicdp.data.mimic.editions import EDITIONS, MIMIC_III, Edition
 from mimicdp.data.mimic.episodes import summarise
-from mimicdp.data.mimic.resources import read_resources
+from mimicdp.data.mimic.resources import Item, read_items, read_resources
 from mimicdp.data.mimic.scan import read_buckets, scan_events
-from mimicdp.data.mimic.tables import open_tables, read_small_tables
-from mimicdp.data.reading.query import connect
-from mimicdp.data.windows import MARGIN_HOURS
+from mimicdp.data.mimic.tables import Tables, open_tables, read_small_tables, whole
+from mimicdp.data.reading.query import Connection, connect
+from mimicdp.data.rows import Rows
+from mimicdp.data.windows import Summary
+
+logger = logging.getLogger(__name__)
 
 PATIENTS_PER_BUCKET = 500
 # Each is an open file during the scan.
 MAX_BUCKETS = 200
+_OBSERVED = "has a value during the period"
 
 
 def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     folders = data_location(settings), resources_location(settings)
-    return extract_folder(*folders, settings.task, workspace)
+    return extract_folder(*folders, settings.task, workspace, _edition(settings))
 
 
-def extract_folder(folder: Path, resources_dir: Path, task: Task, workspace: Workspace) -> Extract:
-    tables = open_tables(folder)
-    resources = read_resources(resources_dir)
-    funnel = Funnel(folder)
-    # The other half of the memory is for Python: one bucket, the features and the series.
-    with connect(workspace.folder / "spill", workspace.threads, workspace.memory_mb // 2) as db:
-        frames = read_small_tables(db, tables)
+def extract_folder(
+    folder: Path,
+    resources_dir: Path,
+    task: Task,
+    workspace: Workspace,
+    edition: Edition = MIMIC_III,
+) -> Extract:
+    tables = open_tables(folder, edition, small := edition.small_tables(labelled=True))
+    resources, funnel = read_resources(resources_dir, edition), Funnel(folder)
+    with _connect(workspace) as db:
+        frames = read_small_tables(db, tables, small)
         for name in ("D_ICD_DIAGNOSES", "DIAGNOSES_ICD"):
-            diagnoses.check_codes(tables[name].path, frames[name]["icd9_code"], resources)
-        stays = cohort.select_cohort(frames, funnel)
-        stays["period_length"] = (
-            published.MORTALITY_HOURS if task == "mortality" else 24 * stays["los"]
+            diagnoses.check_codes(whole(tables[name]).path, frames[name], resources.phenotypes)
+        stays = cohort.select_cohort(frames, edition, task, funnel)
+        phenotypes, diagnosed, unused = diagnoses.phenotype_labels(
+            stays, frames, resources.phenotypes, edition
         )
-        phenotypes, diagnosed = diagnoses.phenotype_labels(stays, frames, resources)
-        kept = _eligible(stays, diagnosed, task, funnel)
-        # Ineligible stays remain until the end, as their events are on the patient's timeline.
-        count = min(math.ceil(stays["subject_id"].nunique() / PATIENTS_PER_BUCKET), MAX_BUCKETS)
-        buckets = [workspace.folder / f"events{number}.arrow" for number in range(count)]
-        rows = scan_events(db, tables, resources.items, buckets)
-        summary, dropped = summarise(db, stays, resources.items, read_buckets(buckets))
-    kept = kept & summary.observed
-    stays = funnel.keep(stays, "has a value during the period", kept)
+        kept = cohort.long_enough(stays, task, funnel) & diagnosed
+        funnel.record("has a diagnosis in the dictionary", int(kept.sum()))
+        summary, dropped, rows = _observe(db, tables, edition, stays, resources.items, workspace)
+    stays = funnel.keep(stays, _OBSERVED, kept := kept & summary.observed)
     if task == "mortality":
-        labels = cohort.died_in_hospital(stays).to_frame(published.MORTALITY_LABEL)
+        labels = edition.died(stays).to_frame(published.MORTALITY_LABEL)
     else:
-        labels = pd.DataFrame(phenotypes[kept], columns=resources.phenotypes)
-    listed = stay_table(
-        stays["stay"],
-        cohort.splits(stays, resources),
-        patient=stays["subject_id"],
-        period_length=stays["period_length"].round(6),
-    )
+        labels = pd.DataFrame(phenotypes[kept], columns=resources.phenotypes.names)
+    listed = _listed(stays, cohort.splits(stays, resources))
     rows |= {name: len(frame) for name, frame in frames.items()}
-    counts = {f"{name} rows": count for name, count in rows.items()}
-    counts["selected items"] = len(resources.items)
-    synthetic = (folder / published.MARKER).exists()
+    counts = {f"{name} rows": count for name, count in rows.items()} | resources.counts
+    if synthetic := (folder / published.MARKER).exists():
+        name = published.SYNTHETIC_NAME
+    elif edition is MIMIC_III:
+        name = published.release_name(counts, listed, labels, task)
+    else:
+        name = published.mimic_iv_name(counts, summary.counts(published.CHARTED)[kept])
     return Extract(
-        published.SYNTHETIC_NAME
-        if synthetic
-        else published.release_name(counts, listed, labels, task),
+        name,
         listed,
         summary.features[kept],
         summary.names,
         labels.to_numpy(np.int8),
         list(labels.columns),
         funnel,
-        dropped,
+        Counter({**dropped, **unused}),
         summary.series(kept),
         synthetic=synthetic,
         groups=cohort.subgroups(stays),
     )
 
 
-def _eligible(stays: pd.DataFrame, diagnosed: np.ndarray, task: Task, funnel: Funnel) -> np.ndarray:
-    filters = {"length of stay known": stays["los"].notna()}
-    if task == "mortality":
-        filters["stayed 48 hours"] = 24 * stays["los"] >= published.MORTALITY_HOURS - MARGIN_HOURS
-    filters["has a diagnosis in the dictionary"] = diagnosed
-    kept = np.ones(len(stays), bool)
-    for step, passed in filters.items():
-        kept = kept & np.asarray(passed)
-        funnel.record(step, int(kept.sum()))
-    return kept
+def rows(settings: DataSettings, workspace: Workspace) -> Rows:
+    """The stays to which the cohort's rules apply, whether or not they have a diagnosis."""
+    folder, edition = data_location(settings), _edition(settings)
+    tables = open_tables(folder, edition, small := edition.small_tables(labelled=False))
+    for download in downloads(settings):
+        if download.path.stem == ITEM_MAP:
+            fetch(download)
+    items, funnel = read_items(resources_location(settings), edition), Funnel(folder)
+    with _connect(workspace) as db:
+        frames = read_small_tables(db, tables, small)
+        stays = cohort.select_cohort(frames, edition, settings.task, funnel)
+        kept = cohort.long_enough(stays, settings.task, funnel)
+        summary, *_ = _observe(db, tables, edition, stays, items, workspace)
+    stays = funnel.keep(stays, _OBSERVED, kept := kept & summary.observed)
+    if failed := [f"{step} ({removed:,})" for step, removed, _ in funnel.steps if removed]:
+        logger.warning("Stays that fail these rules are not scored: %s.", "; ".join(failed))
+    return Rows.of(_listed(stays, ""), summary.features[kept], summary.names, summary.series(kept))
+
+
+def _edition(settings: DataSettings) -> Edition:
+    return next(each for each in EDITIONS if settings.source.startswith(each.source))
+
+
+def _connect(workspace: Workspace) -> Connection:
+    # The other half of the memory is for Python: one bucket, the features and the series.
+    return connect(workspace.folder / "spill", workspace.threads, workspace.memory_mb // 2)
+
+
+def _observe(
+    db: Connection,
+    tables: Tables,
+    edition: Edition,
+    stays: pd.DataFrame,
+    items: Mapping[int, Item],
+    workspace: Workspace,
+) -> tuple[Summary, Counter[str], dict[str, int]]:
+    """Features, dropped values and each event table's rows. `stays` must include those that
+    are dropped later, as their events are on the patient's timeline."""
+    count = min(math.ceil(stays["subject_id"].nunique() / PATIENTS_PER_BUCKET), MAX_BUCKETS)
+    buckets = [workspace.folder / f"events{number}.arrow" for number in range(count)]
+    rows = scan_events(db, tables, edition, items, buckets)
+    return *summarise(db, stays, items, read_buckets(buckets), edition), rows
+
+
+def _listed(stays: pd.DataFrame, split: object) -> pd.DataFrame:
+    hours = stays["period_length"].round(6)
+    return stay_table(stays["stay"], split, patient=stays["subject_id"], period_length=hours)

@@ -1,92 +1,129 @@
 """Finding the raw tables, checking every header, and reading the small ones."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 
-from mimicdp.data.locations import find_file, find_table
+from mimicdp.data.locations import find_file
+from mimicdp.data.mimic.editions import (
+    COMMON_NAMES,
+    EDITIONS,
+    SUBGROUP_COLUMNS,
+    TEXT,
+    Columns,
+    Edition,
+)
 from mimicdp.data.reading import cells
-from mimicdp.data.reading.layout import Table, inspect_table
-from mimicdp.data.reading.query import Connection, read_typed
+from mimicdp.data.reading.layout import Table, inspect_table, key
+from mimicdp.data.reading.parts import find_parts
+from mimicdp.data.reading.query import Connection, gather, stream
 from mimicdp.errors import InputError
 
-# Column -> the SQL that reads it; {0} is its name.
-_ID = "needed(as_id({0}, '{0}'), '{0}')"
-_TIME = "as_time({0}, '{0}')"
-_DATE = "as_date({0}, '{0}')"
-_TEXT = "CASE WHEN NOT is_blank({0}) THEN trim({0}) END"
-_SMALL_TABLES = {
-    "PATIENTS": {"subject_id": _ID, "dob": _DATE, "dod": _DATE},
-    "ADMISSIONS": {
-        **dict.fromkeys(["subject_id", "hadm_id"], _ID),
-        **dict.fromkeys(["admittime", "dischtime", "deathtime"], _TIME),
-    },
-    "ICUSTAYS": {
-        **dict.fromkeys(["subject_id", "hadm_id", "icustay_id"], _ID),
-        **dict.fromkeys(["first_careunit", "last_careunit", "los"], _TEXT),
-        **dict.fromkeys(["first_wardid", "last_wardid"], "as_id({0}, '{0}')"),
-        "intime": f"needed({_TIME}, 'intime')",
-        "outtime": _TIME,
-    },
-    "DIAGNOSES_ICD": {"subject_id": _ID, "hadm_id": _ID, "icd9_code": _TEXT},
-    "D_ICD_DIAGNOSES": {"icd9_code": _TEXT},
-}
-# Columns for subgroups alone, which an export may have left out.
-_OPTIONAL = {"PATIENTS": ["gender"], "ADMISSIONS": ["ethnicity"]}
-_UNIQUE = {"PATIENTS": "subject_id", "ADMISSIONS": "hadm_id", "ICUSTAYS": "icustay_id"}
-_EVENT_COLUMNS = ["subject_id", "hadm_id", "charttime", "itemid", "value", "valueuom"]
-# Smallest first, so that a fault shared by all three shows before the long scan.
-EVENT_TABLES = {
-    "OUTPUTEVENTS": [*_EVENT_COLUMNS, "icustay_id"],
-    "LABEVENTS": _EVENT_COLUMNS,
-    "CHARTEVENTS": [*_EVENT_COLUMNS, "icustay_id"],
-}
-_MIMIC_IV_COLUMNS = {"anchor_age", "stay_id", "icd_version"}
+# Table -> the files that hold it.
+Tables = Mapping[str, list[Table]]
+_UNIQUE = {"subject_id": "PATIENTS", "hadm_id": "ADMISSIONS", "icustay_id": "ICUSTAYS"}
+_TIMES = {"dob", "dod", "admittime", "dischtime", "deathtime", "intime", "outtime", "charttime"}
+_UTC = {"UTC", "Etc/UTC", "GMT", "Z", "+00:00"}
 
 
-def open_tables(folder: Path) -> dict[str, Table]:
-    required = {name: list(columns) for name, columns in (_SMALL_TABLES | EVENT_TABLES).items()}
-    paths = {name: path for name in required if (path := find_table(folder, name))}
-    tables = {name: inspect_table(path, required[name]) for name, path in paths.items()}
-    _refuse_mimic_iv(folder, tables, required)
-    if missing := [name for name in required if name not in tables]:
+def open_tables(folder: Path, edition: Edition, small: Columns) -> Tables:
+    required = {name: list(columns) for name, columns in small.items()}
+    required |= {name: events.columns for name, events in edition.events.items()}
+    folders = [folder, *_subfolders(folder, edition)]
+    tables = {
+        name: [inspect_table(path, columns) for path in find_parts(folders, name)]
+        for name, columns in required.items()
+    }
+    _refuse_other_edition(folder, edition, tables, required)
+    if missing := [name for name, parts in tables.items() if not parts]:
+        holds = "hosp/ and icu/" if edition.folders else f"the {edition.name} tables themselves"
         raise InputError(
-            f"{folder} has no table {', '.join(missing)} (as .csv, .csv.gz or .parquet). "
-            "Set data_dir to the folder that holds the MIMIC-III tables themselves."
+            f"{folder} has no table {', '.join(missing)} (as .csv, .csv.gz or .parquet, in any "
+            f"case). Set data_dir to the folder that holds {holds}."
         )
-    for name, table in tables.items():
-        table.require(required[name])
+    for name, parts in tables.items():
+        for part in parts:
+            part.require(required[name])
+    _refuse_mixed_time_zones(tables, required)
     return tables
 
 
-def read_small_tables(db: Connection, tables: dict[str, Table]) -> dict[str, pd.DataFrame]:
-    return {name: _read_small(db, name, tables[name]) for name in _SMALL_TABLES}
+def whole(parts: list[Table]) -> Table:
+    """A stand-in for all the parts of a table, to name them in messages."""
+    first = parts[0]
+    return replace(first, path=Path(f"{first.path} and its other parts")) if parts[1:] else first
 
 
-def _read_small(db: Connection, name: str, table: Table) -> pd.DataFrame:
-    expressions = {column: sql.format(column) for column, sql in _SMALL_TABLES[name].items()}
-    absent = table.missing(optional := _OPTIONAL.get(name, []))
-    expressions |= {column: _TEXT.format(column) for column in optional if column not in absent}
-    found = read_typed(db, table, expressions)
-    frame = found.to_pandas().assign(**dict.fromkeys(absent))
-    if name in _UNIQUE:
-        cells.refuse_repeats(table, _UNIQUE[name], frame[_UNIQUE[name]].to_numpy())
-    if name == "ICUSTAYS":
+def read_small_tables(db: Connection, tables: Tables, small: Columns) -> dict[str, pd.DataFrame]:
+    return {name: _read_small(db, name, tables[name], small[name]) for name in small}
+
+
+def _read_small(
+    db: Connection, name: str, parts: list[Table], columns: Mapping[str, str]
+) -> pd.DataFrame:
+    optional = SUBGROUP_COLUMNS.get(name, [])
+    present = [each for each in optional if all(each in part.columns for part in parts)]
+    columns = {**columns, **dict.fromkeys(present[-1:], TEXT)}
+    select = ", ".join(f"{sql.format(column)} AS {column}" for column, sql in columns.items())
+    aliases, table = {column: column for column in columns}, whole(parts)
+    pieces = (stream(db, part, aliases, f"SELECT {select} FROM rows") for part in parts)
+    found = gather(table, chain.from_iterable(pieces))
+    frame = found.to_pandas()
+    for column in columns:
+        if _UNIQUE.get(COMMON_NAMES.get(column, column)) == name:
+            cells.refuse_repeats(table, column, frame[column].to_numpy())
+    if "los" in columns:
         frame["los"] = cells.read_numbers(table, found, ["los"])[:, 0]
-    return frame
+    if "hospital_expire_flag" in columns:
+        frame["hospital_expire_flag"] = cells.read_flags(table, found, ["hospital_expire_flag"])
+    return frame.rename(columns=COMMON_NAMES)
 
 
-def _refuse_mimic_iv(
-    folder: Path, tables: dict[str, Table], required: dict[str, list[str]]
+def _subfolders(folder: Path, edition: Edition) -> list[Path]:
+    found = (find_file(folder, name) for name in edition.folders)
+    return [path for path in found if path and path.is_dir()]
+
+
+def _refuse_other_edition(
+    folder: Path, edition: Edition, tables: Tables, required: dict[str, list[str]]
 ) -> None:
-    has_modules = "ICUSTAYS" not in tables and (
-        find_file(folder, "hosp") or find_file(folder, "icu")
-    )
-    if has_modules or any(
-        _MIMIC_IV_COLUMNS & set(table.columns) and table.missing(required[name])
-        for name, table in tables.items()
+    [other] = (each for each in EDITIONS if each is not edition)
+    if (not tables["ICUSTAYS"] and _subfolders(folder, other)) or any(
+        other.own_columns & set(part.columns) and part.missing(required[name])
+        for name, parts in tables.items()
+        for part in parts
     ):
         raise InputError(
-            f"{folder} holds MIMIC-IV, whose tables, items and codes differ. "
-            "Set data_dir to MIMIC-III 1.4, or prepare your own features for source: table."
+            f"{folder} holds {other.name}, whose tables, items and codes differ from those of "
+            f"{edition.name}. Set source: {other.source}."
         )
+
+
+def _refuse_mixed_time_zones(tables: Tables, required: dict[str, list[str]]) -> None:
+    """Times with a zone are read as UTC, which moves them against any that have none."""
+    zones = [
+        (part.path, column, zone)
+        for name, parts in tables.items()
+        for part in parts
+        for column, zone in _zones(part).items()
+        if column in required[name]
+    ]
+    shifted = [(path, column, zone) for path, column, zone in zones if zone and zone not in _UTC]
+    if shifted and not all(zone for *_, zone in zones):
+        path, column, zone = shifted[0]
+        raise InputError(
+            f"{path}: column {column} has the time zone {zone}, and other times have none, so "
+            "they cannot be compared. Export the table again, without a zone offset."
+        )
+
+
+def _zones(table: Table) -> dict[str, str | None]:
+    if table.delimiter:
+        return dict.fromkeys(_TIMES & set(table.columns))
+    with table.path.open("rb") as stored:
+        columns = [each for each in pq.read_schema(stored) if key(each.name) in _TIMES]
+    return {key(each.name): getattr(each.type, "tz", None) for each in columns}

@@ -28,6 +28,8 @@ VARIABLES = (
     HEIGHT, MEAN_PRESSURE, SATURATION, BREATHING, SYSTOLIC, TEMPERATURE, WEIGHT, PH,
 )  # fmt: skip
 
+COMA_PARTS = (EYES, MOTOR, VERBAL)
+
 # The benchmark still holds these as text when it breaks a tie, so "99" beats "100".
 COMPARED_AS_TEXT = {EYES, MOTOR, COMA_TOTAL, VERBAL, HEART_RATE, MEAN_PRESSURE, BREATHING}
 

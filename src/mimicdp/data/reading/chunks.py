@@ -1,87 +1,109 @@
-"""A text table as chunks of whole rows, in plain UTF-8 that DuckDB can parse on every core.
+"""A large text table as chunks of whole rows, each of which can be parsed on its own."""
 
-Unpacking here notices a truncated gzip, shows progress, and keeps the user's path out of SQL,
-where it would be read as a pattern.
-"""
-
+import io
 import logging
-import os
-import re
-import tempfile
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from itertools import cycle
-from typing import BinaryIO, TextIO
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TextIO
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from mimicdp.data.reading.layout import MAX_LINE_LENGTH, Table, refuse_long_line
+from mimicdp.data.reading.lines import Lines
 from mimicdp.data.reading.text import open_text
+from mimicdp.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-CHUNK_BYTES = 96 << 20
+CHUNK_BYTES = 32 << 20
+# Decoding and counting are fastest on a block that fits in the processor's cache.
 BLOCK_LENGTH = 1 << 18
-_SPACES_ONLY = re.compile(rb"^[ \t\x1a]+$", re.MULTILINE)
 
 
-def chunks(table: Table, *, uses_last_column: bool) -> Iterator[tuple[BinaryIO, int]]:
-    """Yield each chunk and the bytes of the file read so far, while the next is prepared."""
-    with (
-        open_text(table.path, table.encoding) as (text, stored),
-        _nameless_file() as first,
-        _nameless_file() as second,
-        ThreadPoolExecutor(1) as pool,
-    ):
-        for _ in range(table.lines_before_rows):
+@dataclass(frozen=True)
+class Chunk:
+    content: bytearray  # UTF-8, ending with a line end
+    lines_before: int
+    lines: int
+
+
+def chunks(table: Table, *, uses_last_column: bool) -> Iterator[tuple[Chunk, int]]:
+    """Yield each chunk, and the bytes of the stored file read so far."""
+    with open_text(table.path, table.encoding) as (text, stored):
+        for _ in range(done := table.lines_before_rows):
             text.readline()
-        read = partial(_next_block, table, text, uses_last_column)
-        filling = pool.submit(_fill, first, read)
-        for chunk, spare in cycle([(first, second), (second, first)]):
-            if not filling.result():
-                return
-            position = stored.tell()
-            filling = pool.submit(_fill, spare, read)
-            yield chunk, position
+        while (chunk := _next_chunk(table, text, done, uses_last_column)).content:
+            yield chunk, stored.tell()
+            done += chunk.lines
 
 
-def empty_lines_of_spaces(chunk: BinaryIO) -> bool:
-    """Whether there were any. The search is too slow to run on every chunk."""
-    chunk.seek(0)
-    content, found = _SPACES_ONLY.subn(b"", chunk.read())
-    chunk.seek(0)
-    chunk.write(content)
-    chunk.truncate()
-    chunk.seek(0)
-    return bool(found)
+def parse_chunk(table: Table, chunk: Chunk, positions: Sequence[int]) -> pa.Table:
+    """The columns at these positions, as text. Every line is accounted for, or refused."""
+    with suppress(pa.ArrowInvalid):
+        rows = _parse(table, chunk.content, len(table.columns), positions)
+        if _each_line_is_a_row(table, chunk, rows, positions[-1]):
+            return rows
+    # Each of the parts from which a file was joined may begin with a byte-order mark.
+    text = io.StringIO(chunk.content.decode().replace("\ufeff", ""))
+    lines = Lines(replace(table, lines_before_rows=0), text)
+    content = "".join(row.text for row in lines).encode()
+    for cause, found in lines.faults.items():
+        raise InputError(f"{table.path}, line {chunk.lines_before + found[0]:,}: {cause}.")
+    shifted = [position + lines.has_row_names for position in positions]
+    return _parse(table, content or b"\n", lines.width, shifted)
 
 
-def _nameless_file() -> BinaryIO:
-    """Patients' rows stay in memory where the system allows, and vanish if the job is killed."""
-    if hasattr(os, "memfd_create"):
-        return os.fdopen(os.memfd_create("chunk"), "w+b")
-    return tempfile.TemporaryFile()
+def _parse(
+    table: Table, content: bytes | bytearray, width: int, positions: Sequence[int]
+) -> pa.Table:
+    names, wanted = list(map(str, range(width))), list(map(str, positions))
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(content),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
+        pyarrow.csv.ParseOptions(delimiter=table.delimiter, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False,
+            include_columns=wanted,
+            column_types=dict.fromkeys(wanted, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
 
 
-def _fill(chunk: BinaryIO, read: Callable[[int], bytes]) -> int:
-    """Overwrite the chunk with the next rows, and return its size."""
-    quotes, length = 0, BLOCK_LENGTH
-    chunk.seek(0)
-    while block := read(length):
-        chunk.write(block)
-        quotes += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')))
-        if (excess := chunk.tell() - CHUNK_BYTES) >= 0:
+def _each_line_is_a_row(table: Table, chunk: Chunk, rows: pa.Table, position: int) -> bool:
+    """Whether the fast parser can be trusted. It knows nothing of repeated headers or of a space
+    before a quote, and it lets a stray quote swallow the lines that follow."""
+    last_line = chunk.content[chunk.content.rfind(b"\n", 0, -1) + 1 :]
+    is_header = pc.equal(pc.ascii_lower(rows[str(position)]), table.columns[position])
+    return (
+        len(rows) == chunk.lines
+        and last_line.count(b'"') % 2 == 0
+        and f'{table.delimiter} "'.encode() not in last_line
+        and not pc.any(is_header).as_py()
+    )
+
+
+def _next_chunk(table: Table, text: TextIO, lines_before: int, warn: bool) -> Chunk:
+    content, lines, quotes, length = bytearray(), 0, 0, BLOCK_LENGTH
+    while block := _next_block(table, text, length, warn):
+        content += block
+        characters = np.frombuffer(block, np.uint8)
+        lines += int(np.count_nonzero(characters == ord("\n")))
+        quotes += int(np.count_nonzero(characters == ord('"')))
+        if (excess := len(content) - CHUNK_BYTES) >= 0:
             # An odd count means a line break inside quotes, or a stray quote that never closes.
             if quotes % 2 == 0 or excess > 2 * MAX_LINE_LENGTH:
                 break
             length = 0
-    size = chunk.truncate()
-    chunk.seek(0)
-    return size
+    return Chunk(content, lines_before, lines)
 
 
-def _next_block(table: Table, text: TextIO, warn: bool, length: int) -> bytes:
+def _next_block(table: Table, text: TextIO, length: int, warn: bool) -> bytes:
     start, rest = text.read(length), text.readline(MAX_LINE_LENGTH + 1)
     block, last_line = start + rest, start[start.rfind("\n") + 1 :] + rest
     refuse_long_line(table.path, last_line)

@@ -1,29 +1,23 @@
 """Streaming a table through DuckDB, whose own errors quote patients' rows and are never shown."""
 
 import re
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import BinaryIO
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mimicdp.data.reading.chunks import chunks, empty_lines_of_spaces
-from mimicdp.data.reading.layout import MAX_LINE_LENGTH, Table, key
+from mimicdp.data.reading.cells import MISSING
+from mimicdp.data.reading.chunks import Chunk, chunks, parse_chunk
+from mimicdp.data.reading.layout import Table, key
 from mimicdp.errors import InputError
 
 Connection = duckdb.DuckDBPyConnection
-# SQL that reads a part, the bytes of the file done by its end, and its text if it has one.
-Scans = Generator[tuple[str, int, BinaryIO | None], None, None]
-PARQUET_CELLS_PER_BATCH = 8_000_000
+PARQUET_CELLS_PER_BATCH = 4_000_000
 
-# What pandas read as missing when the benchmark was written. "None" is an eye-opening value.
-MISSING = (
-    "", "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN",
-    "<NA>", "N/A", "NA", "NULL", "NaN", "n/a", "nan", "null",
-)  # fmt: skip
 _CELL_FAULTS = {
     "id": "a value that is not a whole number. Export the ids again, unformatted",
     "empty": "an empty cell, which it cannot have. Export the table again",
@@ -36,14 +30,14 @@ _CELL_FAULTS = {
 }
 
 
-def quoted(text: object) -> str:
+def _quoted(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
 # Each macro tries the usual spelling first, as a pattern costs more than reading the row did.
 _MACROS = rf"""
 CREATE MACRO fault(name, kind) AS error('fault:' || kind || ':' || name || ':');
-CREATE MACRO present(x) AS CASE WHEN x NOT IN ({", ".join(map(quoted, MISSING))}) THEN x END;
+CREATE MACRO present(x) AS CASE WHEN x NOT IN ({", ".join(map(_quoted, MISSING))}) THEN x END;
 CREATE MACRO is_blank(x) AS x IS NULL OR present(trim(x)) IS NULL OR x IN ('\N', 'NaT');
 CREATE MACRO needed(x, name) AS coalesce(x, fault(name, 'empty'));
 CREATE MACRO as_id(x, name) AS coalesce(
@@ -74,9 +68,7 @@ def connect(
     if memory_mb is not None:
         config["memory_limit"] = f"{memory_mb}MB"
     db = duckdb.connect(config={**config, "autoinstall_known_extensions": False})  # type: ignore[dict-item]
-    # Every file arrives under a reused /dev/fd name, so nothing may be cached by name.
-    db.execute("SET enable_external_file_cache = false; SET enable_progress_bar = false")
-    db.execute("SET TimeZone = 'UTC'")
+    db.execute("SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC'")
     db.execute(_MACROS)
     return db
 
@@ -85,14 +77,14 @@ def read_text(table: Table, names: Sequence[str]) -> pa.Table:
     """The named columns as text, in file order, with null for an empty cell."""
     aliases = {f"t{index}": name for index, name in enumerate(names)}
     with connect() as db:
-        return _gather(table, stream(db, table, aliases, "FROM rows")).rename_columns(list(names))
+        found = gather(table, stream(db, table, aliases, "FROM rows"))
+    return found.rename_columns(list(names))
 
 
-def read_typed(db: Connection, table: Table, expressions: Mapping[str, str]) -> pa.Table:
-    """Each named column, converted by an SQL expression."""
-    select = ", ".join(f"{expression} AS {name}" for name, expression in expressions.items())
-    aliases = {name: name for name in expressions}
-    return _gather(table, stream(db, table, aliases, f"SELECT {select} FROM rows"))
+def gather(table: Table, pieces: Iterator[pa.Table]) -> pa.Table:
+    if not (filled := [piece for piece in pieces if piece.num_rows]):
+        raise InputError(f"{table.path} has a header but no rows. Download or export it again.")
+    return pa.concat_tables(filled)
 
 
 def stream(
@@ -100,95 +92,69 @@ def stream(
     table: Table,
     aliases: Mapping[str, str],
     statement: str,
-    report: Callable[[int], None] | None = None,
+    report: Callable[[int], None] = lambda _: None,
 ) -> Iterator[pa.Table]:
-    """Run `statement` on one part of the file after another.
+    """Run `statement` on one piece of the file after another, on as many threads as `db` has.
 
     It selects from `rows`, whose text columns are given as alias -> name in the file.
-    `report` is told how many bytes of the file are done.
+    `report` is told how many bytes of the file have been read.
     """
-    positions = [table.columns.index(key(name)) for name in aliases.values()]
-    select = ", ".join(f"c{i}::VARCHAR AS {a}" for i, a in zip(positions, aliases, strict=True))
+    place = {alias: table.columns.index(key(name)) for alias, name in aliases.items()}
+    positions = sorted(set(place.values()))
+    select = ", ".join(f"c{position}::VARCHAR AS {alias}" for alias, position in place.items())
     filled = f"coalesce({', '.join(aliases)}) IS NOT NULL"
-    scans = (
-        _csv_scans(table, positions) if table.delimiter else _parquet_scans(db, table, positions)
-    )
-    lines = table.lines_before_rows
-    with closing(scans):
-        for scan, position, chunk in scans:
-            sql = f"WITH rows AS (FROM (SELECT {select} FROM {scan}) WHERE {filled}) {statement}"
-            part = _run(db, sql, table, lines)
-            if isinstance(part, InputError) and chunk and empty_lines_of_spaces(chunk):
-                part = _run(db, sql, table, lines)
-            if isinstance(part, InputError):
-                raise part
-            lines += part.num_rows
-            yield part
-            if report:
-                report(position)
+    sql = f"WITH rows AS (FROM (SELECT {select} FROM piece) WHERE {filled}) {statement}"
+    [(threads,)] = db.execute("SELECT current_setting('threads')").fetchall()
+    pending: deque[Future[pa.Table]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for piece, done in _pieces(table, positions):
+            pending.append(pool.submit(_run, db.cursor(), sql, table, piece, positions))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+            report(done)
+        yield from (result.result() for result in pending)
 
 
-def _gather(table: Table, parts: Iterator[pa.Table]) -> pa.Table:
-    if not (filled := [part for part in parts if part.num_rows]):
-        raise InputError(f"{table.path} has a header but no rows. Download or export it again.")
-    return pa.concat_tables(filled)
+def _pieces(table: Table, positions: list[int]) -> Iterator[tuple[Chunk | pa.Table, int]]:
+    if table.delimiter:
+        return chunks(table, uses_last_column=len(table.columns) - 1 in positions)
+    return _parquet_batches(table, positions)
 
 
-def _run(db: Connection, sql: str, table: Table, lines_before: int) -> pa.Table | InputError:
-    """The error is returned, since raising it here would attach DuckDB's as its context."""
-    try:
-        return db.sql(sql).to_arrow_table()
-    except duckdb.Error as error:
-        return _explain(table, error, lines_before)
-
-
-def _csv_scans(table: Table, positions: list[int]) -> Scans:
-    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(table.columns)))
-    options = (
-        f"columns = {{{columns}}}, auto_detect = false, header = false, strict_mode = true, "
-        f"delim = {quoted(table.delimiter)}, quote = '\"', escape = '\"', new_line = '\\n', "
-        f"max_line_size = {4 * MAX_LINE_LENGTH}, buffer_size = {8 * MAX_LINE_LENGTH}"
-    )
-    uses_last_column = len(table.columns) - 1 in positions
-    for chunk, position in chunks(table, uses_last_column=uses_last_column):
-        yield f"read_csv('/dev/fd/{chunk.fileno()}', {options})", position, chunk
-
-
-def _parquet_scans(db: Connection, table: Table, positions: list[int]) -> Scans:
-    positions, done = sorted(set(positions)), 0
+def _parquet_batches(table: Table, positions: list[int]) -> Iterator[tuple[pa.Table, int]]:
+    done = 0
     try:
         with table.path.open("rb") as stored:
             source = pq.ParquetFile(stored, pre_buffer=False)
             names = [source.schema_arrow.names[position] for position in positions]
             for batch in source.iter_batches(PARQUET_CELLS_PER_BATCH // len(names), columns=names):
-                renamed = batch.select(names).rename_columns([f"c{i}" for i in positions])
-                db.register("batch", pa.table(renamed))
                 done += len(batch)
-                yield "batch", table.path.stat().st_size * done // source.metadata.num_rows, None
+                read = table.path.stat().st_size * done // source.metadata.num_rows
+                yield pa.table(batch.select(names)), read
     except (pa.ArrowException, OSError):
         raise InputError(f"{table.path} is a damaged Parquet file. Copy it again.") from None
 
 
-def _explain(table: Table, error: duckdb.Error, lines_before: int) -> InputError:
-    message = str(error)
+def _run(
+    db: Connection, sql: str, table: Table, piece: Chunk | pa.Table, positions: list[int]
+) -> pa.Table:
+    rows = parse_chunk(table, piece, positions) if isinstance(piece, Chunk) else piece
+    with db:
+        try:
+            db.register("piece", rows.rename_columns([f"c{position}" for position in positions]))
+            return db.sql(sql).to_arrow_table()
+        except duckdb.Error as error:
+            refusal = _explain(table, error)
+    # Raised inside the handler, it would carry DuckDB's error as its context.
+    raise refusal
+
+
+def _explain(table: Table, error: duckdb.Error) -> InputError:
     if isinstance(error, duckdb.OutOfMemoryException):
         return InputError(f"Reading {table.path} ran out of memory. Give the job more.")
-    if found := re.match(r"Invalid Input Error: fault:(\w+):(\w+):", message):
+    if found := re.match(r"Invalid Input Error: fault:(\w+):(\w+):", str(error)):
         return InputError(f"{table.path}: column {found[2]} has {_CELL_FAULTS[found[1]]}.")
-    if found := re.match(r"[\w ]+: CSV Error on Line: (\d+)", message):
-        line = int(found[1]) + lines_before
-        return InputError(
-            f"{table.path}, near line {line:,}: {_row_fault(table, message)}. "
-            "The file may be truncated or cut mid-line; download or export it again."
-        )
     return InputError(
-        f"{table.path} cannot be read as a table ({type(error).__name__}). It may be truncated, "
-        "damaged or have an unclosed quote; download or export it again."
+        f"{table.path} cannot be read as a table ({type(error).__name__}). Export it again, with "
+        "columns of plain numbers, times and text."
     )
-
-
-def _row_fault(table: Table, message: str) -> str:
-    if found := re.search(r"\nExpected Number of Columns: \d+ Found: (\d+)", message):
-        amount = "fewer" if int(found[1]) < len(table.columns) else "more"
-        return f"the row has {amount} fields than the header's {len(table.columns)}"
-    return "a quote is not closed, or is followed by more text"

@@ -1,1 +1,1 @@
-"""The sources other than raw MIMIC-III tables, a module each."""
+"""The sources other than raw MIMIC tables, a module each."""

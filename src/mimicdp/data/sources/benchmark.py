@@ -18,8 +18,9 @@ from mimicdp.data.mimic.variables import VARIABLES, parse_episode_cell
 from mimicdp.data.reading import cells
 from mimicdp.data.reading.folders import Record, as_folder, read_records, visible_files
 from mimicdp.data.reading.layout import Table, inspect_table
-from mimicdp.data.reading.query import MISSING, read_text
+from mimicdp.data.reading.query import read_text
 from mimicdp.data.reading.text import read_bytes
+from mimicdp.data.rows import Rows
 from mimicdp.data.windows import Summary
 from mimicdp.errors import InputError
 from mimicdp.progress import progress
@@ -28,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 TASK_FOLDERS = {"phenotyping": "phenotyping", "mortality": "in-hospital-mortality"}
 STAYS_PER_BATCH = 1000
+_EPISODE = r"^(\d+)_episode\d+_timeseries\.csv$"
 
 
 def extract(settings: DataSettings, workspace: Workspace) -> Extract:
@@ -53,6 +55,25 @@ def extract(settings: DataSettings, workspace: Workspace) -> Extract:
         dropped,
         summary.series(),
     )
+
+
+def rows(settings: DataSettings, workspace: Workspace) -> Rows:
+    """From the episode files of a task folder, or of any folder or archive."""
+    location = data_location(settings)
+    folder = as_folder(location, workspace.folder, TASK_FOLDERS[settings.task])
+    files = visible_files(folder) | _split_files(folder)
+    names = pd.Series(sorted(files), dtype=str)
+    patient = names.str.extract(_EPISODE)[0].dropna()
+    if patient.empty:
+        raise InputError(f"{location} has no file named like SUBJECT_episodeN_timeseries.csv.")
+    stays = stay_table(names[patient.index], "", patient=patient)
+    stays["description"] = [f"In {location}, episode file {row + 1}" for row in stays.index]
+    summary, _ = _summarise(stays, [files[name] for name in stays["stay"]])
+    series = summary.series()
+    # Without a list file, a stay is taken to end with the hour of its last value.
+    hours = pd.Series(series.hour + 1.0).groupby(series.stay).max()
+    stays["period_length"] = published.MORTALITY_HOURS if settings.task == "mortality" else hours
+    return Rows.of(stays, summary.features, summary.names, series)
 
 
 def _label_columns(task: Task) -> dict[str, str]:
@@ -81,7 +102,7 @@ def _read_list(folder: Path, split: str, task: Task) -> pd.DataFrame:
     text = read_text(table, columns)
     names = pd.Series(cells.read_names(table, text, "stay")).str.lower()
     cells.refuse_repeats(table, "stay", names.to_numpy())
-    patient = names.str.extract(r"^(\d+)_episode\d+_timeseries\.csv$")[0]
+    patient = names.str.extract(_EPISODE)[0]
     why = "is not of the form SUBJECT_episodeN_timeseries.csv"
     cells.refuse_rows(table, "stay", patient.isna().to_numpy(), why)
     length = np.full(len(names), published.MORTALITY_HOURS)
@@ -96,11 +117,13 @@ def _read_list(folder: Path, split: str, task: Task) -> pd.DataFrame:
     return stays
 
 
+def _split_files(folder: Path) -> dict[str, Path]:
+    subfolders = filter(None, (find_file(folder, split) for split in SPLITS))
+    return {name: path for each in subfolders for name, path in visible_files(each).items()}
+
+
 def _episode_paths(folder: Path, stays: pd.DataFrame) -> list[Path]:
-    files: dict[str, Path] = {}
-    for name in SPLITS:
-        if subfolder := find_file(folder, name):
-            files |= visible_files(subfolder)
+    files = _split_files(folder)
     if (absent := ~stays["stay"].isin(files.keys())).any():
         raise InputError(
             f"{stays['description'][absent].iloc[0]} is in neither train/ nor test/ "
@@ -116,9 +139,9 @@ def _summarise(stays: pd.DataFrame, paths: list[Path]) -> tuple[Summary, Counter
     descriptions = stays["description"].tolist()
     with progress("Episodes", len(stays), "file") as report:
         for start in range(0, len(stays), STAYS_PER_BATCH):
-            rows = range(start, min(start + STAYS_PER_BATCH, len(stays)))
+            batch = range(start, min(start + STAYS_PER_BATCH, len(stays)))
             files = (
-                Record.of(descriptions[i], read_bytes(paths[i], descriptions[i])) for i in rows
+                Record.of(descriptions[i], read_bytes(paths[i], descriptions[i])) for i in batch
             )
             stay, text = read_records(files, ["Hours", *VARIABLES])
             stay += start
@@ -130,7 +153,7 @@ def _summarise(stays: pd.DataFrame, paths: list[Path]) -> tuple[Summary, Counter
             order = np.lexsort((values[row, variable], hours[row]))
             row, variable = row[order], variable[order]
             summary.add(stay[row], variable, hours[row], values[row, variable])
-            report(rows.stop)
+            report(batch.stop)
     if not summary.observed.all():
         raise InputError(f"{descriptions[summary.observed.argmin()]} has no value. Copy it again.")
     return summary, dropped
@@ -140,6 +163,6 @@ def _values(text: pa.Table, dropped: Counter[str]) -> np.ndarray:
     columns = []
     for variable in VARIABLES:
         columns.append(cells.map_distinct(text[variable], partial(parse_episode_cell, variable)))
-        missing = pc.is_in(text[variable], pa.array(MISSING)).to_numpy()
+        missing = pc.is_in(text[variable], pa.array(cells.MISSING)).to_numpy()
         dropped[variable] += int((np.isnan(columns[-1]) & ~missing).sum())
     return np.column_stack(columns)

@@ -1,6 +1,7 @@
 """Diabetes 130-US Hospitals: 101,766 encounters, labelled with 25 common diagnoses."""
 
 import logging
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from mimicdp.data.locations import data_location, find_table
 from mimicdp.data.reading import cells
 from mimicdp.data.reading.layout import Table, open_table
 from mimicdp.data.reading.query import read_text
+from mimicdp.data.rows import Rows
 from mimicdp.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -99,9 +101,7 @@ AGE_LIMITS = (50, 70, 80)
 
 
 def extract(settings: DataSettings, workspace: Workspace) -> Extract:
-    folder = data_location(settings)
-    if not (path := find_table(folder, "diabetic_data")):
-        raise InputError(f"{folder} has no diabetic_data.csv. Unzip the archive into it.")
+    path = _find(data_location(settings))
     table = open_table(path, columns := [*IDS, *DIAGNOSES, *COUNTS, *CATEGORIES])
     text = read_text(table, columns)
     stay, patient = _ids(table, text)
@@ -121,6 +121,29 @@ def extract(settings: DataSettings, workspace: Workspace) -> Extract:
         funnel,
         groups=_subgroups(categories),
     )
+
+
+def rows(settings: DataSettings, workspace: Workspace) -> Rows:
+    """From a file with the published columns, less the diagnoses."""
+    table = open_table(_find(data_location(settings)), columns := [*IDS, *COUNTS, *CATEGORIES])
+    text = read_text(table, columns)
+    stay, patient = _ids(table, text)
+    categories = _categories(text)
+    features = _features(table, text, categories)
+    unseen = categories.notna() & ~categories.isin({k: v.split() for k, v in CATEGORIES.items()})
+    if counts := [f"{name} ({count:,})" for name, count in unseen.sum().items() if count]:
+        logger.warning(
+            "Cells with a category that the model has not seen are scored as if empty: %s.",
+            ", ".join(counts),
+        )
+    stays = stay_table(stay, "", patient=patient)
+    return Rows.of(stays, features.to_numpy(np.float32), list(features.columns))
+
+
+def _find(location: Path) -> Path:
+    if not (path := find_table(location, "diabetic_data") if location.is_dir() else location):
+        raise InputError(f"{location} has no diabetic_data.csv. Unzip the archive into it.")
+    return path
 
 
 def _ids(table: Table, text: pa.Table) -> tuple[np.ndarray, np.ndarray]:

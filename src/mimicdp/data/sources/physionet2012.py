@@ -1,6 +1,7 @@
 """The PhysioNet/CinC Challenge 2012: in-hospital death, from the first 48 hours of a stay."""
 
 import logging
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from mimicdp.data.reading import cells
 from mimicdp.data.reading.folders import Record, as_folder, file_contents, read_records
 from mimicdp.data.reading.layout import open_table
 from mimicdp.data.reading.query import read_text
+from mimicdp.data.reading.text import read_bytes
+from mimicdp.data.rows import Rows
 from mimicdp.data.windows import Summary
 from mimicdp.errors import InputError
 
@@ -46,24 +49,20 @@ def extract(settings: DataSettings, workspace: Workspace) -> Extract:
         raise InputError(f"{location}: two sets have duplicate RecordIDs. Download them again.")
     funnel = Funnel(location)
     funnel.record("ICU stays", len(stays))
-    events, dropped = _events([record for _, records in sets for record in records], location)
-    summary = Summary(len(stays), VARIABLES)
-    timed = events[events["variable"] >= 0].sort_values(["stay", "hours", "value"])
-    summary.add(*(timed[column].to_numpy() for column in ("stay", "variable", "hours", "value")))
-    descriptors = _descriptors(events, len(stays))
-    admission = _admission_features(descriptors)
+    records = [record for _, records in sets for record in records]
+    found, descriptors, dropped = _summarise(stays, records, location)
     if not (complete := all(len(outcomes) == STAYS_PER_SET for outcomes, _ in sets)):
         logger.warning("The published sets have %d stays each, and these do not.", STAYS_PER_SET)
     return Extract(
         "PhysioNet 2012" if complete else "PhysioNet 2012 (subset)",
         stay_table(stays["stay"], stays["split"], period_length=PERIOD_HOURS),
-        np.hstack([summary.features, admission.to_numpy(np.float32)]),
-        [*summary.names, *(f"{name}|admission|value" for name in admission)],
+        found.features,
+        found.feature_names,
         stays[["died"]].to_numpy(),
         [MORTALITY_LABEL],
         funnel,
         dropped,
-        summary.series(),
+        found.series,
         groups=groups.known(
             sex=groups.named(descriptors["Gender"], SEXES),
             age=groups.age_bands(descriptors["Age"]),
@@ -72,10 +71,57 @@ def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     )
 
 
+def rows(settings: DataSettings, workspace: Workspace) -> Rows:
+    """From one stay's file, or a folder or an archive of them, or a folder of sets."""
+    location = data_location(settings)
+    files = _stay_files(location)
+    names = sorted(name for name in files if re.fullmatch(r"\d+\.txt", name))
+    if not names:
+        raise InputError(f"{location} has no stay's file, named by its RecordID as in 132539.txt.")
+    records = [
+        Record.of(f"In {location}, file {place} in the order of names", files[name])
+        for place, name in enumerate(names, 1)
+    ]
+    stays = pd.DataFrame({"stay": [name.removesuffix(".txt") for name in names], "split": ""})
+    return _summarise(stays, records, location)[0]
+
+
+def _stay_files(location: Path) -> dict[str, bytes]:
+    if location.suffix.lower() == ".txt":
+        return {location.name.lower(): read_bytes(location)}
+    sets = [_find_set(location, letter) for letter in SETS if location.is_dir()]
+    sources = [source for source in sets if source] or [location]
+    return {name: text for source in sources for name, text in file_contents(source).items()}
+
+
+def _summarise(
+    stays: pd.DataFrame, records: list[Record], location: Path
+) -> tuple[Rows, pd.DataFrame, Counter[str]]:
+    """The features, each stay's descriptors, and the number of dropped values."""
+    events, dropped = _events(records, location)
+    summary = Summary(len(stays), VARIABLES)
+    timed = events[events["variable"] >= 0].sort_values(["stay", "hours", "value"])
+    summary.add(*(timed[column].to_numpy() for column in ("stay", "variable", "hours", "value")))
+    descriptors = _descriptors(events, len(stays))
+    admission = _admission_features(descriptors)
+    found = Rows.of(
+        stay_table(stays["stay"], stays["split"], period_length=PERIOD_HOURS),
+        np.hstack([summary.features, admission.to_numpy(np.float32)]),
+        [*summary.names, *(f"{name}|admission|value" for name in admission)],
+        summary.series(),
+    )
+    return found, descriptors, dropped
+
+
+def _find_set(folder: Path, letter: str) -> Path | None:
+    # An archive stays beside the folder unpacked from it, and it is the one with a checksum.
+    name = f"set-{letter}"
+    return find_file(folder, f"{name}.tar.gz", f"{name}.tar") or find_file(folder, name)
+
+
 def _read_set(folder: Path, letter: str) -> tuple[pd.DataFrame, list[Record]]:
     name, listing = f"set-{letter}", f"Outcomes-{letter}.txt"
-    # An archive stays beside the folder unpacked from it, and it is the one with a checksum.
-    source = find_file(folder, f"{name}.tar.gz", f"{name}.tar") or find_file(folder, name)
+    source = _find_set(folder, letter)
     if not source or not (path := find_file(folder, listing, listing + ".gz")):
         raise InputError(
             f"{folder} must hold {listing} and {name}.tar.gz, or the folder {name}. "

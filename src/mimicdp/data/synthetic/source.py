@@ -12,7 +12,8 @@ from isal import igzip
 
 from mimicdp.config.data import DataSettings, SyntheticSettings
 from mimicdp.data.extract import Extract, Workspace
-from mimicdp.data.mimic.source import extract_folder
+from mimicdp.data.mimic import source as mimic
+from mimicdp.data.rows import Rows
 from mimicdp.data.synthetic import records
 from mimicdp.data.synthetic.events import draw_events
 from mimicdp.data.synthetic.patients import draw_stays
@@ -24,7 +25,13 @@ ROWS_PER_BATCH = 500_000
 def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     folder = workspace.folder / "hospital"
     generate(settings.synthetic, folder)
-    return extract_folder(folder, folder, settings.task, workspace)
+    return mimic.extract_folder(folder, folder, settings.task, workspace)
+
+
+def rows(settings: DataSettings, workspace: Workspace) -> Rows:
+    """From a folder that `generate` wrote, which has its own item map."""
+    as_mimic = {"source": "mimic3", "resources_dir": settings.resources_dir or settings.data_dir}
+    return mimic.rows(settings.model_copy(update=as_mimic), workspace)
 
 
 def generate(settings: SyntheticSettings, folder: Path) -> None:
@@ -35,8 +42,8 @@ def generate(settings: SyntheticSettings, folder: Path) -> None:
     records.write_resources(rng, patients, folder)
     writers, written = {}, Counter[str]()
     with ExitStack() as stack:
-        for name, rows in _batches(rng, patients, settings.rows_per_patient):
-            table = rows.add_column(0, "ROW_ID", [written[name] + 1 + np.arange(len(rows))])
+        for name, batch in _batches(rng, patients, settings.rows_per_patient):
+            table = batch.add_column(0, "ROW_ID", [written[name] + 1 + np.arange(len(batch))])
             if name not in writers:
                 path = folder / f"{name}.csv{'.gz' * settings.gzip}"
                 sink = stack.enter_context(
@@ -46,7 +53,7 @@ def generate(settings: SyntheticSettings, folder: Path) -> None:
                 writer = pyarrow.csv.CSVWriter(sink, table.schema, write_options=options)
                 writers[name] = stack.enter_context(writer)
             writers[name].write_table(table)
-            written[name] += len(rows)
+            written[name] += len(batch)
 
 
 def _batches(

@@ -13,7 +13,7 @@ from typing import Any
 from torch import nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.config.own_models import file_revision, model_file
+from mimicdp.config.own_models import OWN_MODEL, file_revision, model_file
 from mimicdp.config.study import Study
 from mimicdp.errors import InputError
 from mimicdp.training.model import InputLayer, Shape
@@ -22,13 +22,19 @@ Builder = Callable[..., nn.Module]
 
 
 def build(settings: Hyperparameters, shape: Shape, *, private: bool) -> nn.Module:
-    model = settings.model
+    return build_with(import_builder(settings.model), settings, shape)
+
+
+def import_builder(model: str) -> Builder:
+    """Runs the project's file that "module:function" names."""
+    if not OWN_MODEL.fullmatch(model):
+        raise InputError(f"{model!r} should name a file and a function, as in my_models:build.")
     path, (module, name) = model_file(model), model.split(":")
     with explained(model, "importing its file"):
         loaded = _run_file(module, path.resolve(), file_revision(model))
     if not callable(function := getattr(loaded, name, None)):
         raise InputError(f"model: {model} needs a function {name}(inputs, outputs) in {path}.")
-    return build_with(function, settings, shape)
+    return function
 
 
 def build_with(function: Builder, settings: Hyperparameters, shape: Shape) -> nn.Module:

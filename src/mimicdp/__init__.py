@@ -1,17 +1,23 @@
 """Differentially private deep learning on ICU data, from raw tables to figures.
 
-`load_model`, `InputError` and `WORKFLOW` are the whole Python interface. All else may change.
+`fit`, `load_model`, `InputError` and `WORKFLOW` are the whole Python interface.
+All else may change.
 """
 
+import zipfile
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mimicdp.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from mimicdp.release.model import ReleasedModel
     from mimicdp.saved_model import SavedModel
 
-__all__ = ["WORKFLOW", "InputError", "load_model"]
+__all__ = ["WORKFLOW", "InputError", "fit", "load_model"]
 
 # The rules, for a project's Snakefile to include. A wheel has them inside the package, and a clone
 # beside src/.
@@ -20,8 +26,49 @@ _TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACK
 WORKFLOW = _TEMPLATE / "workflow" / "main.smk"
 
 
-def load_model(path: str | Path) -> "SavedModel":
-    """Open a file that `mimicdp export` wrote. No pickle is involved."""
-    from mimicdp import saved_model  # here, so that importing the package does not load torch
+def load_model(
+    path: str | Path, build: Callable[..., Any] | None = None
+) -> "SavedModel | ReleasedModel":
+    """Open a file that `mimicdp export`, `mimicdp release` or `fit(...).save` wrote.
 
-    return saved_model.load_model(path)
+    No pickle is involved. A model of your own architecture needs the function that builds it.
+    """
+    # The imports are here so that the package, and a release, do without torch.
+    if _is_release(Path(path)):
+        from mimicdp.release.model import load_release
+
+        return load_release(Path(path))
+    from mimicdp import saved_model
+
+    return saved_model.load_model(path, build)
+
+
+def _is_release(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "release.npy" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False  # the other reader names the fault
+
+
+def fit(
+    table: "pd.DataFrame",
+    labels: Sequence[str] | str,
+    epsilon: float,
+    *,
+    delta: float = 1e-5,
+    patient: str | None = None,
+    categories: Mapping[str, Sequence[object] | None] | Sequence[str] | None = None,
+    ignore: Sequence[str] | str = (),
+) -> "ReleasedModel":
+    """Train a logistic regression on every row, with everything inside (epsilon, delta).
+
+    `labels` are 0/1 columns. With `patient`, the column of ids, the guarantee covers all of a
+    patient's rows, and otherwise one row. `categories` maps columns to their categories; where it
+    gives none, the common ones are selected privately. Every other column that is not in `ignore`
+    must hold numbers. Each call spends its epsilon anew. See docs/release.md.
+    """
+    from mimicdp.release.fitting import fit_table
+    from mimicdp.release.statement import Budget
+
+    return fit_table(table, labels, Budget(epsilon, delta), patient, categories, ignore)

@@ -16,6 +16,7 @@ from mimicdp.config.data import DataSettings, UserPath
 from mimicdp.config.experiments import Experiment, RewardSearch, TrainingSettings
 from mimicdp.config.identity import TRAINING_REVISION
 from mimicdp.config.messages import unknown
+from mimicdp.config.release import ReleaseSettings
 from mimicdp.config.search import SearchSettings
 
 BUILT_IN_ENTRIES = (*ANALYSES, "reward_search")  # what `run` can list besides experiments
@@ -44,6 +45,7 @@ class Settings(AnalysisSettings, SearchSettings, DataSettings):
     experiments: dict[Name, Experiment] = {}
     reward_search: RewardSearch = RewardSearch()
     plot: Plot = Plot()
+    release: ReleaseSettings = ReleaseSettings()
 
     @property
     def revision(self) -> str:

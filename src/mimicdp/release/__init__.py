@@ -1,0 +1,1 @@
+"""A linear model whose preprocessing and training lie inside one total epsilon."""

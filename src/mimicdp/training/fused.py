@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import count
 
 import torch
 from torch import Tensor, nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.training.examples import Examples
-from mimicdp.training.fused_layers import Activation, BatchNorm, GroupNorm, Linear, Parameter
+from mimicdp.training.fused_gradients import Gradients, values_per_stay
+from mimicdp.training.fused_layers import Activation, BatchNorm, GroupNorm, Layer, Linear, Parameter
 from mimicdp.training.model import InputLayer
 from mimicdp.training.sampling import Batch
 
@@ -18,6 +19,12 @@ SLICE_VALUES = {"cpu": 1_250_000, "other": 2**27}
 # Opacus adds this to a norm before dividing by it. In 32 bits, rounding can still leave a clipped
 # norm above the bound by about one part in ten million.
 NORM_MARGIN = 1e-6
+
+
+def _counts(device: torch.device) -> Iterator[Tensor]:
+    """1, 2, 3, ... on the device, made many at a time so that counting launches nothing."""
+    for start in count(1, 128):
+        yield from torch.arange(start, start + 128, device=device).float()
 
 
 class FusedEngine:
@@ -30,38 +37,36 @@ class FusedEngine:
             raise TypeError("the fused engine needs a model that begins with an InputLayer")
         self.x, x_squares = data.prepared(first)
         self.has_unknown_labels = data.has_unknown_labels
-        # Side by side, a stay's labels and its input's squared norm take one gather.
-        self.targets, self.target_sizes = (
-            torch.column_stack([data.y, x_squares]),
-            [data.y.shape[1], 1],
-        )
         self.multiclass = data.shape.multiclass
-        # Python numbers would be converted anew in every step.
-        self.label_share = self.x.new_tensor(1 if self.multiclass else 1 / data.y.shape[1])
-        self.norm_margin, self.one = (
-            self.x.new_tensor(NORM_MARGIN),
-            self.x.new_ones((), dtype=torch.float32),
-        )
+        self.label_share = 1 if self.multiclass else 1 / data.y.shape[1]
+        # Side by side, a stay's labels and its input's squared norm take one gather. The labels
+        # are scaled so that one addition gives the loss's gradient.
+        self.targets = torch.column_stack([data.y * -self.label_share, x_squares])
+        self.target_sizes = [data.y.shape[1], 1]
+        # A Python number would be converted anew in every step.
+        self.norm_margin = self.x.new_tensor(NORM_MARGIN)
         flat = [nn.utils.parameters_to_vector(model.parameters()).detach() for model in models]
         self.weights = torch.stack(flat).to(self.x)
         self.total, self.first_moment, self.second_moment = self.x.new_zeros(3, *self.weights.shape)
-        self.count = self.x.new_zeros((), dtype=torch.float32)
+        self.counts = _counts(self.x.device)
         self.layers = list(self._layers(models[0]))
-        self.trainable = [layer for layer in self.layers if not isinstance(layer, Activation)]
+        self.values_per_stay = values_per_stay(self.layers)
+        self.memory = self.x.new_empty(0)
+        self.gradients: dict[int, Gradients] = {}  # by the number of stays in a pass
         self.mixes_stays = any(isinstance(layer, BatchNorm) for layer in self.layers)
         values = SLICE_VALUES["cpu" if self.x.is_cpu else "other"]
-        widest = max((first.outputs, *settings.hidden_widths))
+        widest = max(first.outputs, self.values_per_stay // 4)
         self.slice = max(values // (widest * len(models)), 64)
         self.gathered = self.x.new_empty(0, first.outputs)
 
-    def _layers(self, model: nn.Module) -> Iterator[Any]:
+    def _layers(self, model: nn.Module) -> Iterator[Layer]:
         sizes = [parameter.numel() for parameter in model.parameters()]
-        pairs = zip(self.weights.split(sizes, 1), self.total.split(sizes, 1), strict=True)
+        values, totals = iter(self.weights.split(sizes, 1)), iter(self.total.split(sizes, 1))
         _, *modules = model.children()
         for module in modules:
+            shapes = [(len(self.weights), len(parameter), -1) for parameter in module.parameters()]
             views = [
-                Parameter(*(part.unflatten(1, (len(parameter), -1)) for part in next(pairs)))
-                for parameter in module.parameters()
+                Parameter(next(values).view(shape), next(totals).view(shape)) for shape in shapes
             ]
             if type(module) is nn.Linear:
                 yield Linear(*views)
@@ -96,39 +101,51 @@ class FusedEngine:
         return self._pass(slice(None) if rows is None else rows, mask, bound)
 
     def _gather(self, rows: Tensor | slice) -> tuple[Tensor, Tensor]:
-        seeds = self.weights.shape[0]
         if isinstance(rows, slice):
+            seeds = self.weights.shape[0]
             return self.x[rows].expand(seeds, -1, -1), self.targets[rows].expand(seeds, -1, -1)
-        flat, count = rows.reshape(-1), rows.numel()
-        if count > self.gathered.shape[0]:
-            self.gathered = self.x.new_empty(count * 5 // 4, self.x.shape[1])
-        x = torch.index_select(self.x, 0, flat, out=self.gathered[:count])
+        flat, size = rows.reshape(-1), rows.numel()
+        if size > self.gathered.shape[0]:
+            self.gathered = self.x.new_empty(size * 5 // 4, self.x.shape[1])
+        x = torch.index_select(self.x, 0, flat, out=self.gathered[:size])
         return x.view(*rows.shape, -1), self.targets.index_select(0, flat).view(*rows.shape, -1)
+
+    def _gradients_for(self, stays: int) -> Gradients:
+        if stays not in self.gradients:
+            seeds = len(self.weights)
+            if (size := seeds * stays * self.values_per_stay) > len(self.memory):
+                self.gradients.clear()
+                self.memory = self.x.new_empty(size * 5 // 4)
+            self.gradients[stays] = Gradients(self.layers, self.memory, seeds, stays)
+        return self.gradients[stays]
 
     def _pass(self, rows: Tensor | slice, mask: Tensor, bound: Tensor | None) -> Tensor:
         x, targets = self._gather(rows)
-        a, (y, x_squares) = x.mT, targets.mT.split_with_sizes(self.target_sizes, 1)
-        for layer in self.layers:
-            a = layer.forward(a, mask)
-        d = (a.softmax(1) if self.multiclass else a.sigmoid_()).sub_(y).mul_(self.label_share)
-        if self.has_unknown_labels:
-            d.masked_fill_(y.isnan(), 0)
-        for layer in self.layers[:0:-1]:
-            d = layer.backward(d)
-        self.layers[0].d = d
+        y, x_squares = targets.mT.split_with_sizes(self.target_sizes, 1)
+        gradients = self._gradients_for(mask.shape[1])
+        self._backward(self._forward(x.mT, mask, gradients), y, gradients)
         if bound is None:
             norms = factors = mask
         else:
-            squares = self.layers[0].squared_norms(x_squares.squeeze(1))
-            for layer in self.trainable[1:]:
-                squares.add_(layer.squared_norms())
-            norms = squares.sqrt_()
+            norms = gradients.norms(x_squares)
             # A mask of 1 caps the factor at 1, and a mask of 0 removes the padding.
             factors = torch.minimum(bound / (norms + self.norm_margin), mask)
-        factors = factors.unsqueeze(1)
-        for layer in self.trainable:
-            layer.accumulate(factors)
+        gradients.accumulate(x, factors)
         return norms
+
+    def _forward(self, a: Tensor, mask: Tensor, gradients: Gradients) -> Tensor:
+        for layer in self.layers:
+            a = layer.forward(a, mask, gradients.forward.get(layer))
+        return a.softmax(1) if self.multiclass else a.sigmoid_()
+
+    def _backward(self, predicted: Tensor, y: Tensor, gradients: Gradients) -> None:
+        d = torch.add(y, predicted, alpha=self.label_share, out=gradients.last)
+        if self.has_unknown_labels:
+            d.masked_fill_(y.isnan(), 0)
+        for layer in self.layers[:0:-1]:
+            if isinstance(layer, GroupNorm):
+                torch.mul(d, layer.x, out=gradients.dx[layer])
+            d = layer.backward(d, gradients.backward.get(layer))
 
     def _update(self) -> None:
         rate, decay = self.settings.learning_rate, self.settings.weight_decay
@@ -148,7 +165,7 @@ class FusedEngine:
             [self.first_moment],
             [self.second_moment],
             [],
-            [self.count.add_(self.one)],
+            [next(self.counts)],
             lr=rate,
             beta1=0.9,
             beta2=0.999,

@@ -73,7 +73,9 @@ class Training:
             torch.Generator(self.device if data.y.is_cuda else "cpu").manual_seed(_draw(sampler))
             for sampler in self.samplers
         ]
-        self.batches = batches(plan, len(data), self.samplers, self.device)
+        # Whole multiples of 16 suit the matrix kernels, and let the engine reuse its views.
+        multiple = 16 if is_fused(settings) and plan.expected_batch_size >= 128 else 1
+        self.batches = batches(plan, len(data), self.samplers, self.device, multiple)
         self.bound: Tensor | None = None
         if plan.private or observer:
             bound = settings.clipping_bound if plan.private else math.inf

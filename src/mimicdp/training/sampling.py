@@ -36,25 +36,32 @@ def poisson_positions(generator: np.random.Generator, rate: float, length: int) 
 
 
 def batches(
-    plan: Plan, rows: int, generators: Sequence[np.random.Generator], device: torch.device
+    plan: Plan,
+    rows: int,
+    generators: Sequence[np.random.Generator],
+    device: torch.device,
+    multiple: int = 1,
 ) -> Iterator[Batch]:
+    """Samples are padded to a width that `multiple` divides."""
     if plan.sample_rate == 1:
         yield from itertools.repeat(Batch(None, torch.ones(len(generators), rows, device=device)))
     steps = max(1, min(plan.steps, MAX_STEPS_AHEAD, int(ROWS_AHEAD / plan.expected_batch_size)))
     while True:
         samples = [poisson_positions(each, plan.sample_rate, steps * rows) for each in generators]
-        indices, masks, widths = _pack(samples, steps, rows)
+        indices, masks, widths = _pack(samples, steps, rows, multiple)
         sizes = (widths * len(generators)).tolist()
         on_device = (_transfer(array, device).split(sizes) for array in (indices, masks))
         for index, mask in zip(*on_device, strict=True):
             yield Batch(index.view(len(generators), -1), mask.view(len(generators), -1))
 
 
-def _pack(samples: list[np.ndarray], steps: int, rows: int) -> tuple[np.ndarray, ...]:
+def _pack(
+    samples: list[np.ndarray], steps: int, rows: int, multiple: int
+) -> tuple[np.ndarray, ...]:
     """Lay each step's samples side by side, padded to the longest."""
     edges = np.array([np.searchsorted(sample, np.arange(steps + 1) * rows) for sample in samples])
     counts = np.diff(edges)
-    widths = np.maximum(counts.max(axis=0), 1)
+    widths = -(-np.maximum(counts.max(axis=0), 1) // multiple) * multiple
     offsets = (widths.cumsum() - widths) * len(samples)
     indices = np.zeros(widths.sum() * len(samples), np.int64)
     masks = np.zeros(len(indices), np.float32)

@@ -8,8 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
-import numpy as np
-
 from mimicdp.config.data import DataSettings
 from mimicdp.config.description import Reading
 from mimicdp.config.sources import SOURCES
@@ -24,11 +22,14 @@ logger = logging.getLogger(__name__)
 
 def build(settings: DataSettings, out: Path, *, threads: int, memory_mb: int) -> None:
     """Write the data set's six files into `out`. Nothing is written if the input is refused."""
+    _check_subgroups(settings)
     private_folder(out)
     with _recorded_warnings() as warnings, tempfile.TemporaryDirectory(dir=out) as scratch:
         found = extract(settings, Workspace(Path(scratch), threads, memory_mb))
     check_splits(found)
-    found = replace(found, groups=_chosen_groups(found, settings))
+    if settings.subgroups is not None:
+        chosen = {name: found.groups[name] for name in settings.subgroups if name in found.groups}
+        found = replace(found, groups=chosen)
     name = settings.dataset_name or found.name
     reading = Reading(source=settings.source, task=settings.task, table=found.table)
     store(found, out, name=name, warnings=warnings, reading=reading)
@@ -55,15 +56,15 @@ def check_splits(found: Extract) -> None:
         )
 
 
-def _chosen_groups(found: Extract, settings: DataSettings) -> dict[str, np.ndarray]:
-    if settings.subgroups is None or settings.source == "table":
-        return found.groups
-    if unknown := [name for name in settings.subgroups if name not in found.groups]:
-        raise InputError(
-            f"subgroups: source {settings.source} has no {unknown[0]!r}. "
-            f"It has {', '.join(found.groups) or 'none'}."
-        )
-    return {name: found.groups[name] for name in settings.subgroups}
+def _check_subgroups(settings: DataSettings) -> None:
+    """A user's table is checked as it is read."""
+    known = SOURCES[settings.source].groups
+    for name in settings.subgroups or ():
+        if name not in known and settings.source != "table":
+            raise InputError(
+                f"subgroups: source {settings.source} has no {name!r}. "
+                f"It has {', '.join(known) or 'none'}."
+            )
 
 
 @contextmanager

@@ -26,6 +26,7 @@ _TRUTH = {"false": "0", "no": "0", "true": "1", "yes": "1"}
 # Alone, these are truth values. Among numbers, "t" may be a trace and "n" not done.
 _TRUTH_LETTERS = ({"f": "0", "t": "1"}, {"n": "0", "y": "1"})
 _LIKE_A_NUMBER = r"^\W?\d[\d\W]*(?i:e\W?\d+)?$|^\W{1,2}\d+$"
+_COMMA_TO_POINT = bytes.maketrans(b",", b".")
 INFINITE = "is infinite, or too large for 32 bits. Leave the cell empty, or correct it"
 ROUNDED_ID = r"^\d[.,]\d+[eE]\+\d+$"
 _SPACE_GROUPED = "^[+-]?\\d{1,3}(?:[ '\u2019\u00a0\u202f]\\d{3})+(?:[.,]\\d+)?$"
@@ -211,7 +212,7 @@ def _plain_numbers(column: pa.ChunkedArray, mark: str, missing: Sequence[str]) -
     if mark == ",":
         if _may_hold(column, "."):
             return None
-        column = pc.replace_substring(column, ",", ".")
+        column = pa.chunked_array(map(_with_points, column.chunks), pa.string())
     for clean in (False, True):
         if clean:
             column = pc.ascii_trim_whitespace(column) if _may_hold(column, " ") else column
@@ -220,6 +221,13 @@ def _plain_numbers(column: pa.ChunkedArray, mark: str, missing: Sequence[str]) -
             column[:64].cast(pa.float64())  # a failure is found sooner in the first cells
             return column.cast(pa.float64()).to_numpy()
     return None
+
+
+def _with_points(cells: pa.Array) -> pa.Array:
+    """Commas are replaced in the raw bytes, as doing so cell by cell costs more than parsing."""
+    *layout, content = cells.buffers()
+    buffers = [*layout, pa.py_buffer(bytes(content or b"").translate(_COMMA_TO_POINT))]
+    return pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
 
 
 def _respelt(cells: pa.Array, mark: str, missing: Sequence[str]) -> pa.Array:

@@ -58,7 +58,7 @@ class Lines:
             self.total += 1
             if not line.endswith("\n"):
                 self.ends_cleanly, line = not line.strip(" \t\x1a"), line + "\n"
-            yield line
+            yield line.removeprefix("\ufeff")  # where two files were joined
 
     def _rows(self) -> Iterator[Row]:
         for line in self._lines:
@@ -119,10 +119,10 @@ class Lines:
         return next(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True))
 
     def _is_header(self, row: Row) -> bool:
-        start = row.text[: row.text.find(self.delimiter)].strip('\ufeff"')
+        start = row.text[: row.text.find(self.delimiter)].strip('"')
         if key(start) != self.table.columns[0]:
             return False
-        return tuple(map(key, self._fields([row.text.lstrip("\ufeff")]))) == self.table.columns
+        return tuple(map(key, self._fields([row.text]))) == self.table.columns
 
     def _layout(self, rows: list[Row]) -> tuple[int, bool]:
         """The number of fields in a row, and whether the first is a name that R gave the row."""

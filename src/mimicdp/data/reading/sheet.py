@@ -23,7 +23,7 @@ from mimicdp.errors import InputError
 logger = logging.getLogger(__name__)
 
 # The parser pays for each column of each batch, so a batch has many rows however wide they are.
-BATCH_ROWS, BATCH_CHARACTERS = 1000, 1 << 24
+BATCH_ROWS, BATCH_CHARACTERS = 1000, 1 << 21
 LINES_NAMED = 10
 
 

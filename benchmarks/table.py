@@ -1,6 +1,7 @@
 """A user's table -> stored features, against a bare pandas.read_csv of the same file.
 
 Each is timed in a process of its own, in processor seconds on one thread, without its imports.
+The faster of two rounds counts.
 """
 
 import argparse
@@ -17,7 +18,8 @@ import pandas as pd
 from mimicdp.config.data import DataSettings
 from mimicdp.data.build import build
 
-SHAPES = ["40000x700", "100000x700", "2800x9998"]
+CASES = ["40000x700", "40000x700:r", "40000x700:comma", "100000x700", "2800x9998"]
+ROUNDS = 2
 FORMS = {  # as pandas, R and a German spreadsheet write a table
     "plain": {"sep": ",", "decimal": ".", "missing": "", "quote": ""},
     "r": {"sep": ",", "decimal": ".", "missing": "NA", "quote": '"'},
@@ -55,27 +57,29 @@ def cost(work: Callable, path: Path, form: dict[str, str]) -> tuple[float, float
     return time.process_time() - start, int(peak) / 1024
 
 
+def measure(case: str) -> str:
+    shape, _, name = case.partition(":")
+    (rows, columns), form = map(int, shape.split("x")), FORMS[name or "plain"]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool,
+    ):
+        write_table(path := Path(folder, "table.csv"), rows, columns, form)
+        costs = [pool.apply(cost, (work, path, form)) for work in (ours, bare) * ROUNDS]
+    (took, peak), (floor, its_peak) = min(costs[::2]), min(costs[1::2])
+    return (
+        f"{case} {took:.1f} {1e9 * took / rows / columns:.0f} {peak:.0f} "
+        f"{floor:.1f} {its_peak:.0f} {took / floor:.2f}"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shapes", nargs="*", metavar="ROWSxCOLUMNS", default=SHAPES)
-    parser.add_argument("--form", choices=FORMS, default="plain")
-    arguments = parser.parse_args()
-    print("shape seconds ns_per_cell peak_mb pandas_seconds pandas_peak_mb ratio")
-    for shape in arguments.shapes:
-        (rows, columns), form = map(int, shape.split("x")), FORMS[arguments.form]
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool,
-        ):
-            write_table(path := Path(folder, "table.csv"), rows, columns, form)
-            (took, peak), (floor, its_peak) = (
-                pool.apply(cost, (w, path, form)) for w in (ours, bare)
-            )
-        print(
-            f"{shape} {took:.1f} {1e9 * took / rows / columns:.0f} {peak:.0f} "
-            f"{floor:.1f} {its_peak:.0f} {took / floor:.2f}",
-            flush=True,
-        )
+    parser.add_argument("cases", nargs="*", metavar="ROWSxCOLUMNS[:FORM]", default=CASES)
+    cases = parser.parse_args().cases
+    print("case seconds ns_per_cell peak_mb pandas_seconds pandas_peak_mb ratio")
+    for case in cases:
+        print(measure(case), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The compute a config needs, from a few timed steps on this machine."""
 
-import itertools
 import math
 import tempfile
 from argparse import ArgumentParser, Namespace
@@ -16,18 +15,18 @@ from tabulate import tabulate
 from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.commands.text import duration
 from mimicdp.config.description import UNBUILT
-from mimicdp.config.expansion import Point, expand, trials_needed
+from mimicdp.config.expansion import Point, expand, pilots_needed, trials_needed
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.models import model_of
-from mimicdp.config.settings import Settings
 from mimicdp.config.space import Choices, combine
-from mimicdp.config.study import Study
+from mimicdp.config.study import Study, StudyTask
 from mimicdp.data.dataset import Dataset, load_dataset
 from mimicdp.device import claim_device, device_name
 from mimicdp.errors import InputError
 from mimicdp.privacy.plan import Plan, make_plan
 from mimicdp.progress import progress
 from mimicdp.search.axes import distributions, from_unit
+from mimicdp.search.outcome import best_of
 from mimicdp.search.store import Store
 from mimicdp.training.examples import Examples, load_splits
 from mimicdp.training.loop import Training, seed_groups
@@ -35,6 +34,8 @@ from mimicdp.training.model import Shape
 from mimicdp.training.sequences import Sequences
 
 DRAWS = 6
+# A guided search goes straight to long trainings: the part of each range above this position.
+GUIDED_FROM = {"epochs": 0.7, "noise_multiplier": 0.3, "batch_size": 0.2}
 # The benchmark's phenotyping task: training stays, features, labels, variables, mean hours.
 ROWS, FEATURES, LABELS, VARIABLES, HOURS = 29_250, 714, 25, 17, 100
 
@@ -97,6 +98,8 @@ def _draws(study: Study) -> list[Hyperparameters]:
     for name, axis in distributions(study).items():
         positions = ((generator.permutation(DRAWS) + 0.5) / DRAWS).tolist()
         dimension = study.space[name]
+        if name in GUIDED_FROM and (study.pilot or study.sampler == "pilot"):
+            positions = np.interp(positions, [0, 1], [GUIDED_FROM[name], 1]).tolist()
         if isinstance(dimension, Choices):
             columns[name] = [dimension.choices[int(p * len(dimension.choices))] for p in positions]
         else:
@@ -115,13 +118,22 @@ def _trial_seconds(study: Study, clock: Clock) -> np.ndarray:
     return np.array([fmean(costs), max(costs)])
 
 
-def _remaining(points: list[Point], settings: Settings) -> dict[str, int]:
-    left = {}
-    for id, point in trials_needed(points).items():
-        store = Store(settings.results_dir, id)
-        finished = point.task.marker(settings.results_dir).exists()
-        left[id] = 0 if finished else max(point.trials - len(store.trials()), 0)
-    return left
+def _remaining(task: StudyTask, results_dir: Path) -> int:
+    """Trials and final seeds. With final seeds a trial has one seed, so both cost the same."""
+    if task.marker(results_dir).exists():
+        return 0
+    if task.study.releases_best_only:  # how many it has run is secret
+        return task.trials
+    store = Store(results_dir, task.study.id)
+    outcomes = store.outcomes(task.trials)
+    chosen = (best_of(outcomes[:budget]) for budget in task.budgets if budget <= len(outcomes))
+    trained = sum(len(store.finals(best, task.final_seeds)) for best in chosen)
+    return task.trials - len(outcomes) + task.final_seeds * len(task.budgets) - trained
+
+
+def _tasks(points: list[Point]) -> list[tuple[str, StudyTask]]:
+    pilots = [("(pilots)", task) for task in pilots_needed(points).values()]
+    return [*pilots, *((point.experiment, point.task) for point in trials_needed(points).values())]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -136,19 +148,20 @@ def run(arguments: Namespace) -> str:
     elif (settings.source, settings.task) != ("mimic3", "phenotyping"):
         raise InputError("The data's size is not known yet. Run `snakemake features` first.")
     points = expand(settings, dataset.info if dataset else UNBUILT)
-    studies, remaining = trials_needed(points), _remaining(points, settings)
-    seconds = {point.experiment: np.zeros(2) for point in points}
+    tasks = _tasks(points)
+    names = [name for name, task in tasks if task.is_pilot] + [p.experiment for p in points]
+    seconds = {name: np.zeros(2) for name in names}
     trials: Counter[str] = Counter()
     with (
         tempfile.TemporaryDirectory() as scratch,
         claim_device(settings.device, Path(scratch)) as device,
-        progress("timing", len(studies), "study") as report,
+        progress("timing", len(tasks), "study") as report,
     ):
         clock = Clock(dataset, folder, device)
-        for count, (id, point) in zip(itertools.count(1), studies.items()):
-            if remaining[id]:
-                trials[point.experiment] += remaining[id]
-                seconds[point.experiment] += remaining[id] * _trial_seconds(point.study, clock)
+        for count, (name, task) in enumerate(tasks, start=1):
+            if remaining := _remaining(task, settings.results_dir):
+                trials[name] += remaining
+                seconds[name] += remaining * _trial_seconds(task.study, clock)
             report(count)
     rows = [[name, trials[name], *map(duration, each)] for name, each in seconds.items()]
     rows.append(["all", trials.total(), *map(duration, sum(seconds.values(), np.zeros(2)))])
@@ -156,6 +169,7 @@ def run(arguments: Namespace) -> str:
     return (
         f"Training time on one {device_name(device)} worker; data: {data}.\n"
         f"{tabulate(rows, ['experiment', 'trials to run', 'typical', 'long'], intfmt=',')}\n"
-        "`typical` is for settings drawn at random; `long`, if each search settles on its longest "
-        "trainings.\nA shared study is counted once. Pruning and shared trainings only lower this."
+        "`typical` is for settings drawn at random or, with warm_start, among the longer ones; "
+        "`long`, if each search settles on its longest trainings.\nA shared study is counted once, "
+        "and a final seed as a trial. Pruning and shared trainings only lower this."
     )

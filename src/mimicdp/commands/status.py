@@ -8,7 +8,7 @@ from tabulate import tabulate
 
 from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.commands.text import duration
-from mimicdp.config.expansion import Point, trials_needed
+from mimicdp.config.expansion import Point, pilots_needed, trials_needed
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import mean
 
@@ -29,12 +29,18 @@ def run(arguments: Namespace) -> str:
     experiments = {
         name: list(points) for name, points in groupby(results.planned, lambda p: p.experiment)
     }
-    overall = _pace(results, results.planned)
+    pilots = pilots_needed(results.planned).values()
+    pilot_points = [Point("pilots", "", "", task.trials, task.study) for task in pilots]
+    experiments = ({"(pilots)": pilot_points} if pilots else {}) | experiments
+    everything = [*pilot_points, *results.planned]
+    overall = _pace(results, everything)
     rows = [_row(name, results, points, overall) for name, points in experiments.items()]
-    rows.append([*_row("all", results, results.planned, overall)])
+    rows.append(_row("all", results, everything, overall))
     rows[-1][3] = ""
     headers = ["experiment", "studies", "trials", f"best {settings.select_on} score", "time left"]
     note = "Time left is for one core or GPU: divide by the jobs that run side by side."
+    if any(point.final_seeds for point in everything):
+        note += " A final seed counts as a trial."
     return f"{results.overview.label}\n{tabulate(rows, headers, disable_numparse=True)}\n{note}"
 
 
@@ -45,16 +51,17 @@ def _pace(results: Results, points: list[Point]) -> float:
 def _row(name: str, results: Results, points: list[Point], overall: float) -> list[str]:
     studies = list(trials_needed(points).values())
     done = [_trials_done(results, point) for point in studies]
+    wanted = [point.trials + point.final_seeds for point in studies]
     usual, left = _first_known(_pace(results, studies), overall), 0.0
-    for point, count in zip(studies, done, strict=True):
-        if count < point.trials:
-            left += (point.trials - count) * _first_known(_pace(results, [point]), usual)
+    for point, count, total in zip(studies, done, wanted, strict=True):
+        if count < total:
+            left += (total - count) * _first_known(_pace(results, [point]), usual)
     visible = [p for p in studies if results.is_finished(p) or not p.study.releases_best_only]
     scores = [best.score for best in map(results.best, visible) if best]
     return [
         name,
         f"{sum(map(results.is_finished, studies))}/{len(studies)}",
-        f"{sum(done)}/{sum(point.trials for point in studies)}",
+        f"{sum(done)}/{sum(wanted)}",
         f"{max(scores):.4f}" if scores else "",
         duration(left),
     ]
@@ -63,7 +70,11 @@ def _row(name: str, results: Results, points: list[Point], overall: float) -> li
 def _trials_done(results: Results, point: Point) -> int:
     if point.study.releases_best_only:  # its true number of trials is secret
         return point.trials * results.is_finished(point)
-    return len(results.outcomes(point))
+    trials = len(results.outcomes(point))
+    if trials < point.trials:
+        return trials
+    chosen = results.chosen(point)  # without one there is nothing to train again
+    return trials + (len(chosen.finals) if chosen else point.final_seeds)
 
 
 def _first_known(pace: float, fallback: float) -> float:

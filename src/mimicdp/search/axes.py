@@ -21,7 +21,7 @@ def distribution(name: str, dimension: Dimension) -> BaseDistribution:
         return CategoricalDistribution(dimension.choices)
     low, high = dimension.low, dimension.high
     step = (high - low) / (dimension.points - 1) if dimension.points else None
-    if is_whole(name):
+    if is_whole(name, dimension):
         step = max(round(step or 1), 1)
         return IntDistribution(int(low), int(high), log=dimension.log, step=step)
     if step is None:

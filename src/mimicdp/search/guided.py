@@ -1,8 +1,8 @@
 """The trials of a pilot, and the first trials of the studies that it starts.
 
-A Gaussian process models the score, from the pilot's trials and the study's own. Its inputs are
-not the settings themselves but what they amount to (see `schedule_features`), because the best of
-those change little from one model, noise multiplier or batch size to the next.
+One Gaussian process models the pilot's scores, and a second how a study's own scores differ from
+them. Their inputs are not the settings themselves but what those amount to (see schedule.py),
+because the best of that changes little from one model, noise multiplier or batch size to the next.
 """
 
 import math
@@ -12,22 +12,32 @@ from typing import Any
 
 import numpy as np
 
+from mimicdp.config.own_models import ARGUMENT
 from mimicdp.config.space import Choices, Dimension, is_whole
 from mimicdp.config.study import Study
 from mimicdp.config.training import DEFAULTS
 from mimicdp.search.axes import distribution, from_unit, to_unit
 from mimicdp.search.outcome import Outcome
-from mimicdp.search.schedule import SCHEDULE, Budget, schedule_features
+from mimicdp.search.schedule import SCHEDULE, Budget, cost_per_row, schedule_features
 
 Params = dict[str, Any]
 
 RANDOM_PILOT_TRIALS = 8
-CANDIDATES, PARENTS = 200, 4
+CANDIDATES, PARENTS = 150, 4
 MUTATIONS = (0.25, 0.1, 0.04)  # of each round of candidates, as a share of a range
-# Distances are in units of the process's length scale.
-STUDY_DISTANCE = 0.5  # between a pilot's trial and the study's at the same settings
-LOG_DISTANCE = 0.6  # for each factor of e in a setting outside the schedule
-OPTIMISM = 1.0  # deviations added to a candidate's predicted score
+LOG_DISTANCE = 0.8  # length scales for each factor of e in a setting outside the schedule
+# The length scales of the two processes along each input. Models differ most in how far their
+# weights must travel, and a pilot knows nothing of a setting that it did not search.
+SCHEDULE_SCALES = ((1.5, 1.0), (1.5, 3.0), (1.5, 3.0))
+SHARED_SCALES, OWN_SCALES = (1.5, 2.0), (4.0, 1.5)
+
+# The rest is in the units of `_merit`, in which 0.04 is about 0.001 of AUC near the best.
+UNEXPLORED = -2.0  # what is expected of settings far from any trial
+PILOT_DOUBT, STUDY_DOUBT = 1.0, 0.8  # prior deviations: of the merit, and of a study's difference
+OPTIMISM = 2.0  # deviations added to a candidate's merit; in a study it fades with its trials
+# Small batches often score as well as large ones, at ten times the cost. A candidate whose rows
+# cost e times as much must promise this much more.
+THRIFT = 0.25
 
 
 def is_guided(study: Study, number: int) -> bool:
@@ -38,10 +48,10 @@ def is_guided(study: Study, number: int) -> bool:
 def propose(study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]) -> Params:
     generator = np.random.default_rng([int(study.id[1:], 16), len(own)])
     space = _Space(study.space)
-    trained = [sum(each.status == "trained" for each in trials) for trials in (own, pilot)]
-    if sum(trained) < 2 or (not pilot and len(own) < RANDOM_PILOT_TRIALS):
-        return space.at(generator.random(len(study.space)))
-    promise = _fit(study, own, pilot, optimism=OPTIMISM if own else 0)
+    trained = sum(each.status == "trained" for each in pilot or own)
+    if trained < 2 or (not pilot and len(own) < RANDOM_PILOT_TRIALS):
+        return space.at(generator.random(len(study.space)), log=False)
+    promise = _promise(study, own, pilot)
     leaders = [*_leaders(pilot), *_leaders(own)]
     positions = np.array([space.position(_values(each)) for each in leaders])
     positions = np.vstack([positions, generator.random((PARENTS, len(study.space)))])
@@ -65,6 +75,8 @@ def _values(outcome: Outcome) -> Params:
 
 def _value(values: Params, name: str) -> Any:
     """A searched layer's width falls back on the one width of a pilot that has no such layer."""
+    if name.startswith(ARGUMENT):
+        return values.get(name, values["arguments"].get(name.removeprefix(ARGUMENT)))
     value = values.get(name, values["width"]) if name.startswith("width") else values[name]
     return value[0] if isinstance(value, tuple) and value else value
 
@@ -76,17 +88,19 @@ class _Space:
         self.dimensions = dict(sorted(space.items()))
         self.axes = {name: distribution(name, each) for name, each in self.dimensions.items()}
 
-    def at(self, position: np.ndarray) -> Params:
-        return {n: self._at(n, float(p)) for n, p in zip(self.dimensions, position, strict=True)}
+    def at(self, position: np.ndarray, *, log: bool = True) -> Params:
+        """Without `log`, each range keeps the scale that the config gives it."""
+        along = zip(self.dimensions, position.tolist(), strict=True)
+        return {name: self._at(name, each, log) for name, each in along}
 
-    def _at(self, name: str, position: float) -> Any:
+    def _at(self, name: str, position: float, log: bool) -> Any:
         each, axis = self.dimensions[name], self.axes[name]
         if isinstance(each, Choices):
             return each.choices[min(int(position * len(each.choices)), len(each.choices) - 1)]
-        if each.low > 0:
+        if log and each.low > 0:
             position = to_unit(axis, each.low * (each.high / each.low) ** position)
         value = from_unit(axis, position)
-        return round(value) if is_whole(name) else value
+        return round(value) if is_whole(name, each) else value
 
     def position(self, values: Params) -> list[float]:
         return [_position(each, _value(values, name)) for name, each in self.dimensions.items()]
@@ -96,8 +110,8 @@ def _position(dimension: Dimension, value: Any) -> float:
     if isinstance(dimension, Choices):
         known = value in dimension.choices
         return (dimension.choices.index(value) + 0.5) / len(dimension.choices) if known else 0.5
-    if not isinstance(value, int | float):  # `full`, `calibrated` or no limit
-        return 1.0
+    if not isinstance(value, int | float):  # a word such as `full`, or unknown to the pilot
+        return 0.5
     low, high = dimension.low, dimension.high
     value = min(max(value, low), high)
     return math.log(value / low, high / low) if low > 0 else (value - low) / (high - low)
@@ -111,43 +125,67 @@ def _setting_features(name: str, dimension: Dimension, rows: list[Params]) -> li
     return [[min(span, 3) * _position(dimension, value) for value in values]]
 
 
-def _fit(
-    study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome], optimism: float
+class _Inputs:
+    """Settings -> the points that the Gaussian processes see."""
+
+    def __init__(self, study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]) -> None:
+        space = (study.pilot.space if study.pilot else {}) | study.space
+        self.others = {name: each for name, each in sorted(space.items()) if name not in SCHEDULE}
+        self.budget = Budget.of(study, own, pilot)
+        # What the pilot searched and the study fixes cannot steer it, so it is held at its best.
+        fixed = self.others.keys() - study.space.keys()
+        self.held = {name: _value(_values(_leaders(pilot)[0]), name) for name in fixed}
+        scales = list(SCHEDULE_SCALES)
+        for name, each in self.others.items():
+            is_shared = name in (study.pilot or study).space
+            columns = len(each.choices) if isinstance(each, Choices) else 1
+            scales += [SHARED_SCALES if is_shared else OWN_SCALES] * columns
+        self.scales = np.transpose(scales)
+
+    def of(self, rows: list[Params], *, hold: bool = True) -> np.ndarray:
+        rows = [row | self.held for row in rows] if hold else rows
+        columns = [c for n, each in self.others.items() for c in _setting_features(n, each, rows)]
+        return np.column_stack([*schedule_features(rows, self.budget), *columns])
+
+
+def _promise(
+    study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]
 ) -> Callable[[list[Params]], np.ndarray]:
-    """A function that gives each candidate's promise."""
-    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+    """A function that ranks candidates: their predicted merit, with optimism, less their cost."""
+    from sklearn.gaussian_process import GaussianProcessRegressor as Process
+    from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
-    budget = Budget.of(study, own, pilot)
-    space = (study.pilot.space if study.pilot else {}) | study.space
-    others = {name: each for name, each in sorted(space.items()) if name not in SCHEDULE}
-    # What the pilot searched and this study fixes cannot steer it, so it is held at its best.
-    held = {n: _value(_values(_leaders(pilot)[0]), n) for n in others if n not in study.space}
+    def kernel(deviation: float, scales: np.ndarray) -> Any:
+        return ConstantKernel(deviation**2, "fixed") * Matern(scales, "fixed", nu=2.5)
 
-    def features(rows: list[Params], pilots: int = 0) -> np.ndarray:
-        rows = rows[:pilots] + [row | held for row in rows[pilots:]]
-        columns = [c for name, each in others.items() for c in _setting_features(name, each, rows)]
-        origin = STUDY_DISTANCE * (np.arange(len(rows)) < pilots)
-        return np.column_stack([*schedule_features(rows, budget), *columns, origin])
-
-    scale = np.std([each.score for each in pilot or own if each.status == "trained"] or [0]) / 2
-    kernel = kernels.ConstantKernel(1, (0.3, 10)) * kernels.Matern(1.5, (1, 4), nu=2.5)
-    process = GaussianProcessRegressor(
-        kernel + kernels.WhiteKernel(0.05, (0.003, 1)), normalize_y=True
-    )
-    with warnings.catch_warnings(action="ignore"):  # of a kernel parameter that ends at its bound
-        x = features([_values(each) for each in (*pilot, *own)], len(pilot))
-        process.fit(x, [*_warped(pilot, scale), *_warped(own, scale)])
+    inputs, first = _Inputs(study, own, pilot), pilot or own
+    scale = float(np.std([each.score for each in first if each.status == "trained"])) / 2
+    common = Process(kernel(PILOT_DOUBT, inputs.scales[0]) + WhiteKernel(0.05, (0.01, 1)))
+    with warnings.catch_warnings(action="ignore"):  # of a noise level that ends at its bound
+        x = inputs.of(list(map(_values, first)), hold=False)
+        common.fit(x, _merit(first, scale) - UNEXPLORED)
+    noise, offset = common.kernel_.k2.noise_level, ConstantKernel(4, "fixed")
+    difference = Process(kernel(STUDY_DOUBT, inputs.scales[1]) + offset, alpha=noise)
+    if pilot and own:
+        x = inputs.of(list(map(_values, own)))
+        difference.fit(x, _merit(own, scale) - UNEXPLORED - common.predict(x))
 
     def promise(candidates: list[Params]) -> np.ndarray:
-        x = features([DEFAULTS | study.fixed | params for params in candidates])
-        mean, deviation = process.predict(x, return_std=True)
-        return mean + optimism * deviation
+        rows = [DEFAULTS | study.fixed | params for params in candidates]
+        x = inputs.of(rows)
+        merit, deviation = common.predict(x, return_std=True)
+        if not pilot:
+            merit += OPTIMISM * np.sqrt((deviation**2 - noise).clip(0))
+        elif own:
+            shift, deviation = difference.predict(x, return_std=True)
+            merit += shift + OPTIMISM * deviation / math.sqrt(len(own))
+        return merit - THRIFT * np.log(cost_per_row(rows, inputs.budget))
 
     return promise
 
 
-def _warped(outcomes: Sequence[Outcome], scale: float) -> list[float]:
-    """The log of the gap to the best, so that poor trials do not drown differences at the top."""
-    best = max((each.score for each in outcomes), default=0.0)
-    gaps = [(best - each.score) / max(scale, 1e-4) if each.score else math.inf for each in outcomes]
-    return [-math.log1p(min(gap, 10)) for gap in gaps]
+def _merit(outcomes: Sequence[Outcome], scale: float) -> np.ndarray:
+    """Minus the log of the gap to the best, so that poor trials do not drown those at the top."""
+    scores = np.array([each.score for each in outcomes])
+    gaps = np.where(scores > 0, (scores.max() - scores) / max(scale, 1e-4), np.inf)
+    return -np.log1p(gaps.clip(max=10))

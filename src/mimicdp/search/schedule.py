@@ -7,6 +7,7 @@ of a training always come from its Plan.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,8 @@ from mimicdp.search.outcome import Outcome
 SCHEDULE = ("noise_multiplier", "batch_size", "epochs", "learning_rate", "max_seconds")
 ORDERS = (2, 3, 4, 6, 8, 11, 16, 24, 40)
 # The distance that a factor of e in each quantity counts for.
-TRAVEL, SIGNAL, STEPS = 1.3, 1.5, 0.3
+TRAVEL, SIGNAL, STEPS = 1.5, 2.0, 0.5
+STEP_OVERHEAD = 300  # a step takes about as long as this many more rows would
 
 
 @dataclass(frozen=True)
@@ -48,23 +50,26 @@ class Budget:
         return steps
 
 
+def _column(rows: list[dict[str, Any]], name: str, otherwise: float) -> np.ndarray:
+    return np.array(
+        [row[name] if isinstance(row[name], int | float) else otherwise for row in rows]
+    )
+
+
+def cost_per_row(rows: list[dict[str, Any]], budget: Budget) -> np.ndarray:
+    return 1 + STEP_OVERHEAD / _column(rows, "batch_size", budget.rows).clip(max=budget.rows)
+
+
 def schedule_features(rows: list[dict[str, Any]], budget: Budget) -> list[np.ndarray]:
     """The logs of how far the weights travel, of the signal in the noise, and of the steps."""
-
-    def column(name: str, otherwise: float) -> np.ndarray:
-        return np.array([r[name] if isinstance(r[name], int | float) else otherwise for r in rows])
-
-    batch = np.minimum(column("batch_size", budget.rows), budget.rows)
+    column = partial(_column, rows)
+    batch = column("batch_size", budget.rows).clip(max=budget.rows)
     rate, noise = batch / budget.rows, column("noise_multiplier", math.nan)
     in_time = column("max_seconds", math.inf) / np.polyval(budget.step_seconds, batch)
     planned = column("epochs", 1) / rate
     steps, learning_rate = np.minimum(planned, in_time), column("learning_rate", 1)
     if budget.delta is None:
-        return [
-            TRAVEL * np.log(learning_rate * steps),
-            STEPS * np.log(steps),
-            STEPS * np.log(batch),
-        ]
+        return [TRAVEL * np.log(learning_rate * steps), *(STEPS * np.log([steps, batch]))]
     calibrated = np.isnan(noise)
     # By the central limit theorem, steps * rate**2 * (exp(noise**-2) - 1) is what is spent.
     whole_budget = max(budget.allowed_steps(np.ones(1), np.ones(1))[0], 1e-9)

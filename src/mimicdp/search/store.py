@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +11,6 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import optuna
-from filelock import FileLock, Timeout
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial
 
@@ -24,10 +22,10 @@ from mimicdp.files import (
     read_json,
     write_json,
 )
+from mimicdp.locks import exclusive
 from mimicdp.migrations import FORMAT_VERSION, upgrade
 from mimicdp.search.outcome import Outcome
 
-logger = logging.getLogger(__name__)
 optuna.logging.set_verbosity(optuna.logging.ERROR)  # it would repeat our errors with a traceback
 
 
@@ -126,8 +124,9 @@ class Store:
         if not damaged:
             return f"{self.journal} is damaged ({error!r}). Restore it from a copy."
         return (
-            f"{self.journal} is damaged at line {', '.join(damaged)}. Delete only that, and run "
-            "snakemake again: a trial that it held is trained again, and all others are kept."
+            f"{self.journal} is damaged at line {', '.join(damaged)}. Delete only that, and the "
+            "n*.json and final*.json files beside the journal, and run snakemake again. A trial "
+            "that the line held is trained again, and all others are kept."
         )
 
     def _storage(self) -> JournalStorage:
@@ -140,18 +139,11 @@ class Store:
     def locked(self, study: Study) -> Iterator[None]:
         """Wait for any other writer of this folder."""
         private_folder(self.folder.parent)
-        lock = FileLock(private_folder(self.folder) / "writer.lock", mode=0o600)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            logger.info("Another process is running study %s; waiting for it.", self.id)
-            lock.acquire(poll_interval=1)
-        try:
+        busy = f"Another process is running study {self.id}; waiting for it."
+        with exclusive(private_folder(self.folder) / "writer.lock", busy):
             if not is_intact(self.settings):
                 write_json(self.settings, study.content, private=True)
             yield
-        finally:
-            lock.release()
 
     @contextmanager
     def writing(self, study: Study) -> Iterator[optuna.Study]:

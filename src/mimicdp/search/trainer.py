@@ -24,6 +24,7 @@ from mimicdp.search.outcome import Outcome, best_of
 from mimicdp.search.store import Store, save_arrays
 from mimicdp.search.trial import objective, run_trial
 from mimicdp.training.examples import Splits, load_splits
+from mimicdp.training.models.own import check_unchanged
 from mimicdp.training.prediction import to_arrays
 from mimicdp.versions import package_version
 
@@ -41,6 +42,7 @@ class Trainer(ExitStack):
 
     @cached_property
     def data(self) -> Splits:
+        check_unchanged(self.study)
         folder = self.results_dir / "data"
         dataset = load_dataset(folder).for_unit(self.study.privacy_unit)
         info = dataset.info
@@ -89,6 +91,7 @@ class Trainer(ExitStack):
         """Reuse any reward search's training of these settings, at its recorded cost."""
         study = self.study
         name = [study.code, study.data, study.privacy_unit, study.seeds, study.delta]
+        name += [] if self.device.type == "cpu" else [device_name(self.device)]  # other noise
         folder = private_folder(self.results_dir / "trainings")
         path = folder / f"{digest([*name, settings.model_dump(exclude_defaults=True)])}.json"
         if not path.exists():

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from helpers import examples
+from helpers import examples, write_dataset
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from mimicdp.analyses import gradient_norms, logistic_regression
+from mimicdp.analyses import gradient_boosting, gradient_norms, logistic_regression
 from mimicdp.analyses.job import AnalysisJob
 from mimicdp.config import analyses
 from mimicdp.config.analyses import AnalysisTask, GradientNorms
@@ -46,3 +46,24 @@ def test_logistic_regression_takes_the_c_that_is_best_on_validation(finished):
     ]
     ours = roc_auc_score(dataset.y("test"), tables["logistic_predictions"])
     assert ours == pytest.approx(roc_auc_score(dataset.y("test"), np.array(expected).T), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("module", "options", "table"),
+    [
+        (gradient_boosting, analyses.GradientBoosting(trees=40), "boosting_predictions"),
+        (
+            logistic_regression,
+            analyses.LogisticRegression(penalty="l2", solver="lbfgs", feature_limit=1),
+            "logistic_predictions",
+        ),
+    ],
+)
+def test_a_baseline_leaves_out_unknown_labels(tmp_path, module, options, table):
+    job = AnalysisJob(AnalysisTask("", options, write_dataset(tmp_path / "data")), tmp_path)
+    labels, train = job.dataset.labels, job.dataset.rows("train")
+    prevalence = labels[train, 0].mean()
+    labels[train[::2], 0] = np.nan
+    risks = module.run(job)[table].to_numpy()
+    assert roc_auc_score(job.dataset.y("test"), risks) > 0.7
+    assert risks[:, 0].mean() == pytest.approx(prevalence, abs=0.1)

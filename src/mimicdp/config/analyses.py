@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from mimicdp.config.base import Numbers, Positive, Section
 from mimicdp.config.hyperparameters import Hyperparameters
@@ -15,6 +15,20 @@ from mimicdp.config.identity import digest
 class LogisticRegression(Section):
     penalty: Literal["l1", "l2"] = "l1"
     C: Numbers = (0.1,)
+    feature_limit: Positive | None = None
+    solver: Literal["liblinear", "lbfgs"] = "liblinear"  # the benchmark's, or a faster one for l2
+
+    @model_validator(mode="after")
+    def _check_solver(self) -> Self:
+        if (self.solver, self.penalty) == ("lbfgs", "l1"):
+            raise ValueError("solver: lbfgs needs penalty: l2")
+        return self
+
+
+class GradientBoosting(Section):
+    depths: tuple[Annotated[int, Field(ge=1, le=30)], ...] = Field(default=(2, 4), min_length=1)
+    learning_rate: Positive = 0.05
+    trees: int = Field(default=500, ge=1, le=100_000)  # at most; validation stops each label
 
 
 class SplitStability(Section):
@@ -68,6 +82,15 @@ ANALYSES = {
         on_device=False,
         predictions="logistic_predictions",
         title="Logistic regression",
+    ),
+    "gradient_boosting": Analysis(
+        GradientBoosting,
+        "mimicdp.analyses.gradient_boosting:run",
+        "v0000000001",
+        {"gradient_boosting": "The score of non-private boosted trees at each depth."},
+        on_device=False,
+        predictions="boosting_predictions",
+        title="Gradient boosting",
     ),
     "split_stability": Analysis(
         SplitStability,

@@ -155,6 +155,7 @@ GROUPS = {
                 "The best trial of each study, with its mean and deviation over seeds.",
                 "The best trial of each study: mean test AUC-ROC and its deviation over seeds",
             ),
+            "repeats": Table("Each independent search behind studies.csv, with what it chose."),
             **_BY_EXPERIMENT,
         },
         other_files=("tables/run.json",),

@@ -5,14 +5,37 @@ docs/method.md states every rule in words.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mimicdp.evaluation.evidence import Estimate, Evidence
 
-Conditions = Iterator[tuple[str, Estimate]]
 BEST_WIDTH, LOOSE_EPSILON = 81, 9
+ABOVE, MORE = ("above", "below"), ("more", "less")
+
+
+class Condition(NamedTuple):
+    text: str
+    estimate: Estimate
+
+
+Conditions = Iterator[Condition]
+
+
+def _sentence(template: str, amount: float, words: tuple[str, str], need: str) -> str:
+    """`{}` in the template becomes the amount with its direction, such as `0.012 above`."""
+    if np.isnan(amount):
+        unknown = template.format(f"(unknown) {words[0]}").replace(" nan", " (none listed)")
+        return f"Not tested: {unknown}; the claim {need}."
+    digits = 4 if abs(amount) < 0.01 else 3
+    found = template.format(f"{abs(amount):.{digits}f} {words[int(amount < 0)]}")
+    return f"{found[0].upper()}{found[1:]}; the claim {need}."
+
+
+def positive(template: str, amount: Estimate, words: tuple[str, str] = ABOVE) -> Condition:
+    return Condition(_sentence(template, amount[0], words, f"says {words[0]}"), amount)
 
 
 @dataclass(frozen=True)
@@ -22,9 +45,14 @@ class ClaimInputs:
     auc: pd.DataFrame
     models: dict[str, list[np.ndarray]]
 
-    def close(self, what: str, difference: Estimate) -> Conditions:
-        yield f"{what}: less than the margin above", self.margin - difference
-        yield f"{what}: less than the margin below", self.margin + difference
+    def little(self, template: str, difference: Estimate, *, below: bool = False) -> Condition:
+        need = f"allows at most {self.margin:g} {ABOVE[below]}"
+        room = self.margin + difference if below else self.margin - difference
+        return Condition(_sentence(template, difference[0], ABOVE, need), room)
+
+    def close(self, template: str, difference: Estimate) -> Conditions:
+        yield self.little(template, difference)
+        yield self.little(template, difference, below=True)
 
 
 def _or_missing(values: list[float]) -> list[float]:
@@ -32,19 +60,32 @@ def _or_missing(values: list[float]) -> list[float]:
     return values or [np.nan]
 
 
+def _ends(epsilons: list[float]) -> tuple[float, float]:
+    return (epsilons[0], epsilons[-1]) if len(epsilons) > 1 else (np.nan, np.nan)
+
+
 def low_noise_is_worse(inputs: ClaimInputs) -> Conditions:
     e, name = inputs.evidence, "noise_multiplier"
     larger = [value for value in e.numbers(name) if value > 1]
-    yield "larger multipliers beat 1", e.mean(e.gain(name, value, 1) for value in larger)
+    gain = e.mean(e.gain(name, value, 1) for value in larger)
+    yield positive("larger noise multipliers scored {} multiplier 1", gain)
     for value in _or_missing(larger):
-        gain = e.mean(e.gain(name, value, other) for other in larger if other != value)
-        yield from inputs.close(f"multiplier {value:g} against the other larger ones", gain)
+        others = [other for other in larger if other != value]
+        gain = e.mean(e.gain(name, value, other) for other in others)
+        listed = ", ".join(f"{other:g}" for other in _or_missing(others))
+        rivals = f"the mean of multipliers {listed}" if others[1:] else f"multiplier {listed}"
+        yield from inputs.close(f"noise multiplier {value:g} scored {{}} {rivals}", gain)
 
 
 def schedule_grows_with_noise(inputs: ClaimInputs) -> Conditions:
-    rows = inputs.evidence.rows("noise_multiplier")
-    for column, name in (("expected_batch_size", "batch size"), ("epochs_trained", "epochs")):
-        yield f"log-log slope of the best {name}", _slope(inputs.evidence, rows, column)
+    e = inputs.evidence
+    rows = e.searches[e.searches.experiment == "noise_multiplier"]
+    reasons = e.rows("noise_multiplier").under_tuned
+    for column, name in (("expected_batch_size", "rows per batch"), ("epochs_trained", "epochs")):
+        slope = e.unless_under_tuned(_slope(e, rows, column), reasons)
+        template = f"for each 1% more noise, the best trials had {{}} {name}"
+        words = ("percent more", "percent fewer")
+        yield Condition(_sentence(template, slope[0], words, "says more"), slope)
 
 
 def _slope(evidence: Evidence, rows: pd.DataFrame, column: str) -> Estimate:
@@ -56,13 +97,18 @@ def _slope(evidence: Evidence, rows: pd.DataFrame, column: str) -> Estimate:
         return evidence.missing
     slope = x @ y / (x @ x)
     error = np.sqrt(np.sum((y - slope * x) ** 2) / max(freedom, 1) / (x @ x))
-    return slope + error * evidence.t_noise(freedom, column)
+    return slope + evidence.holds("search") * error * evidence.t_noise(freedom, column)
+
+
+def _moves_more(first: str, second: str, difference: Estimate) -> Condition:
+    return positive(f"{first} moved the score {{}} than {second} did", difference, MORE)
 
 
 def clipping_matters_most(inputs: ClaimInputs) -> Conditions:
     sensitivity = inputs.evidence.sensitivity
     for other in ("noise_multiplier", "batch_size"):
-        yield f"clipping_bound over {other}", sensitivity("clipping_bound") - sensitivity(other)
+        difference = sensitivity("clipping_bound") - sensitivity(other)
+        yield _moves_more("the clipping bound", f"the {other.replace('_', ' ')}", difference)
 
 
 def best_bound_is_near_one(inputs: ClaimInputs) -> Conditions:
@@ -74,44 +120,50 @@ def best_bound_is_near_one(inputs: ClaimInputs) -> Conditions:
 
     for side, low, high in (("smaller", 0, 0.5), ("larger", 1.5, np.inf)):
         gains = (best(each, 0.5, 1.5) - best(each, low, high, "neither") for each in epsilons)
-        yield f"bounds of 0.5 to 1.5 beat {side} ones", e.mean(gains)
-    ends = (epsilons[0], epsilons[-1]) if len(epsilons) > 1 else (np.nan, np.nan)
+        template = f"the best clipping bound of 0.5 to 1.5 scored {{}} the best {side} one"
+        yield positive(template, e.mean(gains))
+    ends = _ends(epsilons)
     strict, loose = (best(each, 0.9, 2) - best(each, 0.1, 0.9, "left") for each in ends)
-    yield "a larger bound gains more at the largest epsilon", loose - strict
+    template = (
+        "a clipping bound of 0.9 to 2, in place of one of 0.1 to 0.9, gained {} "
+        f"at epsilon {ends[1]:g} than at {ends[0]:g}"
+    )
+    yield positive(template, loose - strict, MORE)
 
 
 def time_stops_helping(inputs: ClaimInputs) -> Conditions:
     limits = inputs.evidence.numbers("runtime")
     middle, longest = (limits[(len(limits) - 1) // 2], limits[-1]) if limits[1:] else (np.nan,) * 2
     gain = inputs.evidence.gain("runtime", longest, middle)
-    yield "the longest time gains less than the margin over the median", inputs.margin - gain
+    yield inputs.little(f"a time limit of {longest:g} s scored {{}} one of {middle:g} s", gain)
 
 
 def depth_two_is_best(inputs: ClaimInputs) -> Conditions:
     e = inputs.evidence
     for depth in (1, *_or_missing([value for value in e.numbers("depth") if value > 3])):
-        yield f"depth 2 beats {depth:g}", e.gain("depth", 2, depth)
-    yield from inputs.close("depth 3 against 2", e.gain("depth", 3, 2))
+        yield positive(f"depth 2 scored {{}} depth {depth:g}", e.gain("depth", 2, depth))
+    yield from inputs.close("depth 3 scored {} depth 2", e.gain("depth", 3, 2))
 
 
 def width_81_is_best(inputs: ClaimInputs) -> Conditions:
     e = inputs.evidence
-    others, epsilons = (
-        _or_missing([w for w in e.numbers("width") if w != BEST_WIDTH]),
-        e.epsilons("width"),
-    )
+    others = _or_missing([width for width in e.numbers("width") if width != BEST_WIDTH])
     for width in others:
-        yield f"width {BEST_WIDTH} beats {width:g}", e.gain("width", BEST_WIDTH, width)
-    widest = others[-1] if others[-1] > BEST_WIDTH else np.nan
-    ends = (epsilons[0], epsilons[-1]) if len(epsilons) > 1 else (np.nan, np.nan)
+        gain = e.gain("width", BEST_WIDTH, width)
+        yield positive(f"width {BEST_WIDTH} scored {{}} width {width:g}", gain)
+    widest, ends = others[-1] if others[-1] > BEST_WIDTH else np.nan, _ends(e.epsilons("width"))
     strict, loose = (e.score("width", BEST_WIDTH, x) - e.score("width", widest, x) for x in ends)
-    yield "the widest layer costs more at the smallest epsilon", strict - loose
+    template = (
+        f"width {widest:g}, in place of {BEST_WIDTH}, cost {{}} "
+        f"at epsilon {ends[0]:g} than at {ends[1]:g}"
+    )
+    yield positive(template, strict - loose, MORE)
 
 
 def activations_gain_little(inputs: ClaimInputs) -> Conditions:
-    for name in ("tanh", "tempered_sigmoid"):
+    for name, title in (("tanh", "tanh"), ("tempered_sigmoid", "the tempered sigmoid")):
         gain = inputs.evidence.gain("activation", name, "relu")
-        yield f"{name} gains less than the margin over relu", inputs.margin - gain
+        yield inputs.little(f"{title} scored {{}} ReLU", gain)
 
 
 def _layer_norm_pairs(evidence: Evidence) -> list[tuple[float, str, pd.DataFrame]]:
@@ -120,16 +172,17 @@ def _layer_norm_pairs(evidence: Evidence) -> list[tuple[float, str, pd.DataFrame
 
 
 def layer_norm_always_helps(inputs: ClaimInputs) -> Conditions:
-    e = inputs.evidence
+    e, template = inputs.evidence, "layer norm scored {} no normalisation"
     pairs = _layer_norm_pairs(e)
     for epsilon, width, pair in pairs:
         gain = e.of(pair.iloc[0]) - e.of(pair.iloc[1])
-        yield f"layer norm beats none at epsilon {epsilon:g}, width {width}", gain
+        yield positive(f"at epsilon {epsilon:g} and width {width}, {template}", gain)
     if not pairs:
-        yield "layer norm beats none", e.missing
+        yield positive(template, e.missing)
     groups = e.numbers("group_norm")
     halves = zip(groups[: len(groups) // 2], reversed(groups), strict=False)
-    yield "fewer groups beat more", e.mean(e.gain("group_norm", *pair) for pair in halves)
+    gain = e.mean(e.gain("group_norm", *pair) for pair in halves)
+    yield positive("the smaller numbers of groups scored {} the larger ones", gain)
 
 
 def layer_norm_helps_without_privacy(inputs: ClaimInputs) -> Conditions:
@@ -138,35 +191,46 @@ def layer_norm_helps_without_privacy(inputs: ClaimInputs) -> Conditions:
         e.score(name, width, np.inf, "layer") - e.score(name, width, np.inf, "none")
         for width in e.numbers(name)
     )
-    yield "layer norm beats none, averaged over widths", e.mean(gains)
+    yield positive("without privacy, layer norm scored {} no normalisation", e.mean(gains))
 
 
 def size_matters_most(inputs: ClaimInputs) -> Conditions:
     e = inputs.evidence
     lesser = {
-        "activation": e.sensitivity("activation"),
+        "the activation": e.sensitivity("activation"),
         "layer norm": e.mean(e.span(pair) for _, _, pair in _layer_norm_pairs(e)),
     }
     for size in ("depth", "width"):
         for name, sensitivity in lesser.items():
-            yield f"{size} over {name}", e.sensitivity(size) - sensitivity
+            yield _moves_more(size, name, e.sensitivity(size) - sensitivity)
+
+
+def _champion(inputs: ClaimInputs, *names: str) -> tuple[str, pd.DataFrame]:
+    """Of these compared models, the best on validation, with its row of the studies."""
+    studies = inputs.evidence.studies
+    listed = inputs.auc[inputs.auc.model.isin(names)].drop_duplicates("study").set_index("study")
+    rows = studies[studies.study.isin(listed.index)].nlargest(1, "val_auc")
+    return ("" if rows.empty else listed.model[rows.study.iloc[0]]), rows
 
 
 def loose_privacy_is_nearly_free(inputs: ClaimInputs) -> Conditions:
     e, auc = inputs.evidence, inputs.auc.set_index("model")
-    private, baseline = f"mlp_eps{LOOSE_EPSILON}", inputs.models.get("logistic_regression")
+    private, row = _champion(inputs, f"mlp_eps{LOOSE_EPSILON}")
+    rival, rival_row = _champion(inputs, "mlp_non_private", "mlp_extended_non_private")
     gain = overlap = e.missing
-    if private in inputs.models and baseline:
-        study = auc.loc[[private]].study.iloc[0]
-        gain = e.best(e.studies[e.studies.study == study]) - e.macro(baseline[0])
-    if private in inputs.models and "mlp_non_private" in inputs.models:
-        ours, theirs = (
-            auc.loc[name].iloc[:-3].reset_index() for name in (private, "mlp_non_private")
-        )
+    if private and (baseline := inputs.models.get("logistic_regression")):
+        gain = e.best(row) - e.macro(baseline[0])
+    if private and rival:
+        ours, theirs = (auc.loc[name].iloc[:-3].reset_index() for name in (private, rival))
         least = (np.minimum(ours.high, theirs.high) - np.maximum(ours.low, theirs.low)).min()
-        overlap = np.full_like(e.missing, least)
-    yield f"the MLP at epsilon {LOOSE_EPSILON} beats logistic regression", gain
-    yield "the least overlap of a label's intervals with the non-private MLP's", overlap
+        overlap = e.unless_under_tuned(
+            np.full_like(e.missing, least), [*row.under_tuned, *rival_row.under_tuned]
+        )
+    ours = f"the MLP at epsilon {LOOSE_EPSILON}"
+    yield positive(f"{ours} scored {{}} non-private logistic regression", gain)
+    template = f"on the worst label, the intervals of {ours} and the non-private MLP had {{}}"
+    words = ("of overlap", "between them")
+    yield Condition(_sentence(template, overlap[0], words, "says that they overlap"), overlap)
 
 
 CLAIMS: dict[str, Callable[[ClaimInputs], Conditions]] = {

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mimicdp.config.expansion import Point
 from mimicdp.evaluation.bootstrap import (
     AVERAGES,
     bootstrap_aucs,
@@ -16,10 +17,10 @@ from mimicdp.evaluation.bootstrap import (
 )
 from mimicdp.evaluation.claim_rules import ClaimInputs
 from mimicdp.evaluation.claims import claim_tables
-from mimicdp.evaluation.evidence import Evidence
+from mimicdp.evaluation.evidence import Evidence, evidence_of
 from mimicdp.evaluation.models import Predictor
 from mimicdp.evaluation.results import Results
-from mimicdp.evaluation.study_tables import spread, studies_table
+from mimicdp.evaluation.study_tables import spread
 from mimicdp.files import private_folder, write_text
 from mimicdp.metrics import macro_auc
 from mimicdp.ownership import Ledger
@@ -47,14 +48,12 @@ def build_recipe(results: Results, out: Path) -> dict[str, pd.DataFrame]:
 
 
 def _evidence(predictor: Predictor) -> Evidence:
-    results = predictor.results
-    points = results.experiment_points
-    return Evidence(
-        studies_table(results),
-        predictor.dataset.y("test"),
-        lambda row: [each.probabilities for each in predictor.predictions(points[row.name])],
-        results.settings.claims.resamples,
-    )
+    def predictions(point: Point) -> list[np.ndarray]:
+        return [each.probabilities for each in predictor.predictions(point)]
+
+    data = predictor.dataset
+    patients = data.patients[data.rows("test")]
+    return evidence_of(predictor.results, data.y("test"), predictions, patients)
 
 
 def write_predictions(predictor: Predictor, folder: Path) -> None:

@@ -1,5 +1,6 @@
 """Tables that need only the journals."""
 
+import json
 import math
 from pathlib import Path
 from statistics import fmean, median, stdev
@@ -16,6 +17,7 @@ from mimicdp.config.training import settings_without_effect
 from mimicdp.evaluation.formats import read_csv
 from mimicdp.evaluation.overview import RunRecord
 from mimicdp.evaluation.results import Results
+from mimicdp.evaluation.search_quality import resampled_luck, under_tuned
 from mimicdp.files import write_json
 from mimicdp.privacy.statement import privacy_statement
 from mimicdp.search.axes import distributions, to_unit
@@ -47,6 +49,7 @@ def point_row(point: Point) -> dict[str, Any]:
 def trial_row(study: Study, outcome: Outcome) -> dict[str, Any]:
     settings, steps = outcome.settings.model_dump(mode="json"), max(outcome.steps, default=0)
     settings["width"] = label(outcome.settings.width)
+    settings["arguments"] = json.dumps(settings["arguments"]) if settings["arguments"] else None
     if settings["batch_size"] == "full":
         settings["batch_size"] = outcome.expected_batch_size
     settings["noise_multiplier"] = outcome.noise_multiplier
@@ -75,6 +78,12 @@ def trials_table(results: Results) -> pd.DataFrame:
         for id, point in sorted(trials_needed(results.points).items())
         for outcome in results.released(point)
     ]
+    piloted = {point.study.pilot.id: point for point in results.points if point.study.pilot}
+    rows += [
+        {"study": id} | trial_row(point.study, outcome)
+        for id, point in sorted(piloted.items())
+        for outcome in results.pilot_outcomes(point)
+    ]
     return pd.DataFrame(rows, columns=["study", *TRIAL_COLUMNS])
 
 
@@ -90,26 +99,57 @@ def edges(study: Study, outcomes: list[Outcome]) -> str:
     return "; ".join(found)
 
 
-def studies_table(results: Results) -> pd.DataFrame:
-    rows = []
-    for point in results.experiment_points:
-        released = results.released(point)
-        best = results.best(point)
-        if best and point.study.releases_best_only:
-            best = released[0]
-        failure = "diverged" if any(o.steps for o in released) else "infeasible"
-        row = trial_row(point.study, best) if best else {"status": failure}
-        notes = {"searched": " ".join(point.study.space), "at_edge": edges(point.study, released)}
-        rows.append(point_row(point) | row | notes)
-    columns = [*POINT_COLUMNS, *TRIAL_COLUMNS, "variant", "searched", "at_edge"]
+def _search_row(results: Results, point: Point) -> dict[str, Any]:
+    study, released, best = point.study, results.released(point), results.best(point)
+    if best and study.releases_best_only:
+        best = released[0]
+    failure = "diverged" if any(outcome.steps for outcome in released) else "infeasible"
+    notes = {"searched": " ".join(study.space), "at_edge": edges(study, released)}
+    origin = {"repeat": point.repeat, "pilot": study.pilot.id if study.pilot else ""}
+    row = trial_row(study, best) if best else {"status": failure}
+    return point_row(point) | row | notes | origin
+
+
+def _over_repeats(results: Results, point: Point) -> dict[str, Any]:
+    """A point's scores over all of its searches. Its settings remain those of the first."""
+    points = results.repeats(point)
+    found = [best for best in map(results.best, points) if best]
+    if not results.best(point):
+        return {}
+    row: dict[str, Any] = {"repeats": len(found), "under_tuned": ""}
+    for name in ("val_auc", "test_auc"):
+        row[name] = mean([mean(getattr(best, name)) for best in found])
+        row[f"{name}_sd"] = math.sqrt(mean([spread(getattr(best, name)) ** 2 for best in found]))
+    if point.study.releases_best_only:  # nothing may be said of the other candidates
+        return row
+    searches = [results.outcomes(each) for each in points]
+    row["under_tuned"] = under_tuned(point.study, searches, row["val_auc_sd"])
+    if len(found) > 1:
+        return row | {"search_sd": spread([mean(best.test_auc) for best in found])}
+    lucks = map(resampled_luck, (searches[0], results.pilot_outcomes(point)))
+    return row | {"search_sd": math.hypot(*lucks)}
+
+
+def _points_table(rows: list[dict[str, Any]], *more: str) -> pd.DataFrame:
+    columns = [*POINT_COLUMNS, *TRIAL_COLUMNS, "variant", "searched", "at_edge", "pilot", *more]
     whole = dict.fromkeys(("trial", "batch_size", "steps", "seeds", "epochs", "depth"), "Int64")
     return pd.DataFrame(rows, columns=columns).astype(whole | {"width": object})
+
+
+def repeats_table(results: Results) -> pd.DataFrame:
+    points = [each for point in results.experiment_points for each in results.repeats(point)]
+    return _points_table([_search_row(results, point) for point in points], "repeat")
+
+
+def studies_table(results: Results) -> pd.DataFrame:
+    rows = [_search_row(results, p) | _over_repeats(results, p) for p in results.experiment_points]
+    return _points_table(rows, "repeats", "search_sd", "under_tuned").astype({"repeats": "Int64"})
 
 
 def best_settings_table(studies: pd.DataFrame) -> pd.DataFrame:
     columns = """experiment value variant epsilon test_auc test_auc_sd epsilon_spent
     noise_multiplier clipping_bound learning_rate weight_decay batch_size epochs_trained width
-    at_edge"""
+    at_edge under_tuned"""
     return studies[columns.split()]
 
 
@@ -147,6 +187,7 @@ def build(results: Results, out: Path) -> dict[str, pd.DataFrame]:
     )
     write_json(out / "tables" / "run.json", record.model_dump(mode="json"))
     return tables | {
+        "repeats": repeats_table(results),
         "best_settings": best_settings_table(tables["studies"]),
         "cohort": read_csv(results.folder / "data" / "cohort.csv"),
         "dropped_values": read_csv(results.folder / "data" / "dropped_values.csv"),

@@ -2,35 +2,101 @@
 # few values and trials so that it fits two cores. Raising `trials` keeps those already run.
 source: physionet2012
 data_dir: null
-results_dir: results/physionet2012
+results_dir: results/physionet2012-warm
+epsilons: [1, 4, 9]
+
+warm_start: true
+pilot_trials: 24
+final_seeds: 2
+repeats: 1              # 2 also measures the luck of the search, for twice the time
+
+run: [recipe, tuned_baselines, linear_non_private, logistic_regression, gradient_boosting,
+      noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activation, group_norm,
+      layer_norm, non_private, lstm, split_stability, gradient_norms, adaptive_clipping, accountant,
+      private_tuning, ablation, linear_ablation, audit, reward_search]
 
 defaults:
   noise_multiplier: {low: 0.7, high: 5, log: true}
+  weight_decay: 0.001
   epochs: &epochs {low: 5, high: 25}
   batch_size: &batch {low: 64, high: 512}
 
 experiments:
   noise_multiplier:
-    {trials: 8, values: [1, 2, 4], settings: &short {epochs: *epochs, batch_size: *batch}}
-  clipping_bound: {trials: 8, values: [0.01, 0.5, 1, 2, 10], settings: *short}
-  batch_size: {trials: 8, values: [64, 512, full]}
-  runtime: {trials: 8, values: [0.05, 0.25, 2]}
-  depth:
-    {trials: 8, values: [1, 2, 3, 6], settings: {width: {low: 16, high: 128}, batch_size: *batch}}
-  width: {trials: 8, values: &widths [9, 81, 243]}
-  activation: {trials: 8}
-  group_norm: {trials: 8, values: [none, 1, 12, 120]}
-  layer_norm: {trials: 8, values: *widths}
-  non_private: {trials: 8, values: [9, 81]}
-  lstm: {settings: {width: 64, epochs: 6}}
-  adaptive_clipping: {trials: 8}
-  accountant: {trials: 8}
+    {trials: 6, values: [1, 2, 4], settings: &short {epochs: *epochs, batch_size: *batch}}
+  clipping_bound: {trials: 6, values: [0.01, 0.3, 1, 10], settings: *short}
+  batch_size: {trials: 6, values: [64, 512, full]}
+  runtime: {trials: 6, values: [0.05, 0.25, 2]}
+  depth: {trials: 6, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
+  width: {trials: 6, values: &widths [9, 81, 243]}
+  activation: {trials: 6, settings: {learning_rate: {low: 0.0009, high: 0.011}}}
+  group_norm: {trials: 6, values: [none, 1, 27], settings: {width: 81}}
+  layer_norm: {trials: 6, values: *widths}
+  non_private:
+    trials: 6
+    values: [81]
+    settings: &plain
+      learning_rate: {low: 1e-5, high: 0.01, log: true}
+      weight_decay: {low: 1e-5, high: 0.3, log: true}
+  tuned_baselines:                  # the improved recipe's feature limit, without privacy
+    private: false
+    trials: 6
+    final_seeds: 5
+    values: [{name: mlp}, {name: mlp_pooled, features: pooled}]
+    settings: {<<: *plain, feature_limit: 3, averaging: 0.15}
+  lstm: {final_seeds: 0, settings: {width: 64, epochs: 6}}
+  adaptive_clipping: {trials: 6}
+  accountant: {trials: 6}
   private_tuning: {trials: 12, settings: {epochs: 15, batch_size: 256}}
   recipe:
-    {trials: 24, seeds: 5, settings: {epochs: {low: 5, high: 40}, batch_size: {low: 64, high: 1024}}}
-  ablation: {trials: 8, epsilons: [1, 4]}
+    trials: 24
+    final_seeds: 5
+    epsilons: [1, 2, 4, 9]
+    values:
+      - {name: thesis}
+      - &improved {name: improved, feature_limit: 3, normalization: layer,
+                   noise_multiplier: calibrated, accountant: prv, averaging: 0.15}
+      - {<<: *improved, name: improved_pooled, features: pooled}
+      - &linear
+        name: linear
+        depth: 1
+        features: pooled
+        feature_limit: 3
+        input_norm: 4
+        optimizer: sgd
+        momentum: 0.5
+        weight_decay: 0
+        batch_size: full
+        noise_multiplier: calibrated
+        accountant: gaussian
+        epochs: {low: 10, high: 40, log: true}
+        clipping_bound: {low: 0.5, high: 4, log: true}
+        learning_rate: {low: 0.5, high: 10, log: true}
+  ablation: {trials: 6, final_seeds: 3, epsilons: [1]}
+  linear_ablation:                  # the linear recipe, less one part at a time
+    trials: 48
+    final_seeds: 5
+    epsilons: [1, 4]
+    values:
+      - *linear
+      - {<<: *linear, name: no_pooling, features: all}
+      - {<<: *linear, name: no_feature_limit, feature_limit: null}
+      - {<<: *linear, name: no_input_norm, input_norm: null,
+         clipping_bound: {low: 2, high: 16, log: true},
+         learning_rate: {low: 0.03, high: 0.6, log: true}}
+      - {<<: *linear, name: no_momentum, momentum: 0, learning_rate: {low: 1, high: 20, log: true}}
+      - {<<: *linear, name: no_exact_accounting, accountant: rdp}
+  linear_non_private:               # the linear recipe without privacy
+    private: false
+    warm_start: false
+    trials: 16
+    values:
+      - {<<: *linear, epochs: {low: 20, high: 200, log: true},
+         weight_decay: {low: 1e-5, high: 0.01, log: true}}
 
-logistic_regression: {penalty: l2, C: [0.0003, 0.001, 0.003, 0.01, 0.03]}
+logistic_regression:
+  {penalty: l2, solver: lbfgs, C: [0.0003, 0.001, 0.003, 0.01, 0.03], feature_limit: 3}
+gradient_boosting: {depths: [2, 4]}
 gradient_norms: {settings: {epochs: 25, batch_size: 256}}
 audit: {settings: {epochs: 10, batch_size: 512}}
 reward_search:

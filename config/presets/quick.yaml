@@ -2,36 +2,57 @@
 source: synthetic
 data_dir: null
 synthetic: {patients: 4000}
-results_dir: results/quick
+results_dir: results/quick-warm
 epsilons: [1, 9]
-seeds: [0, 1]
 bootstrap: 2000
 claims: {resamples: 1000}
 
+warm_start: true
+pilot_trials: 24
+final_seeds: 2
+
+run: [noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activation, group_norm,
+      layer_norm, non_private, logistic_regression, gradient_boosting, lstm, split_stability,
+      gradient_norms, adaptive_clipping, accountant, private_tuning, recipe, ablation,
+      linear_ablation, audit, reward_search]
+
 defaults:
   noise_multiplier: {low: 0.7, high: 5, log: true}
-  learning_rate: {low: 0.003, high: 0.02}
+  learning_rate: &rate {low: 0.003, high: 0.02}
+  weight_decay: 0.001
   epochs: &epochs {low: 5, high: 20}
   batch_size: &batch {low: 64, high: 512}
 
 experiments:
-  noise_multiplier: {trials: 4, values: [1, 2, 4], settings: &short {epochs: *epochs, batch_size: *batch}}
-  clipping_bound: {trials: 4, values: [0.01, 0.3, 1, 10], settings: *short}
-  batch_size: {trials: 4, values: [64, 512, full]}
-  runtime: {trials: 4, values: [0.02, 0.1, 0.5]}
-  depth: {trials: 4, values: [1, 2, 3, 6], settings: {width: {low: 16, high: 128}, batch_size: *batch}}
-  width: {trials: 4, values: &widths [9, 81, 243]}
-  activation: {trials: 4}
-  group_norm: {trials: 4, values: [none, 1, 12, 120]}
-  layer_norm: {trials: 4, values: *widths}
-  non_private: {trials: 4, values: [9, 81]}
-  lstm: {settings: {width: 32, epochs: 5, batch_size: 64, learning_rate: 0.01}}
-  adaptive_clipping: {trials: 4}
-  accountant: {trials: 4}
+  noise_multiplier: {trials: 3, values: [1, 2, 4], settings: &short {epochs: *epochs, batch_size: *batch}}
+  clipping_bound: {trials: 3, values: [0.01, 0.3, 1, 10], settings: *short}
+  batch_size: {trials: 3, values: [64, 512, full]}
+  runtime: {trials: 3, values: [0.02, 0.1, 0.5]}
+  depth: {trials: 3, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
+  width: {trials: 3, values: &widths [9, 81, 243]}
+  activation: {trials: 3, settings: {learning_rate: *rate}}
+  group_norm: {trials: 3, values: [none, 1, 27], settings: {width: 81}}
+  layer_norm: {trials: 3, values: *widths}
+  non_private: {trials: 3, values: [81]}
+  lstm: {final_seeds: 0, seeds: 2, settings: {width: 32, epochs: 5, batch_size: 64, learning_rate: 0.01}}
+  adaptive_clipping: {trials: 3}
+  accountant: {trials: 3}
   private_tuning: {trials: 6, settings: {epochs: 10, batch_size: 256}}
-  recipe: {trials: 4}
-  ablation: {trials: 4, epsilons: [1]}
+  recipe:
+    trials: 4
+    values:
+      - {name: thesis}
+      - {name: improved, feature_limit: 3, normalization: layer, noise_multiplier: calibrated,
+         accountant: prv, averaging: 0.15}
+      - &linear {name: linear, depth: 1, features: pooled, feature_limit: 3, input_norm: 4,
+                 optimizer: sgd, momentum: 0.5, weight_decay: 0, batch_size: full, epochs: 20,
+                 noise_multiplier: calibrated, accountant: gaussian, clipping_bound: 0.3,
+                 learning_rate: {low: 10, high: 300, log: true}}
+  ablation: {trials: 3, epsilons: [1]}
+  linear_ablation:
+    {trials: 4, epsilons: [1], values: [*linear, {<<: *linear, name: no_pooling, features: all}]}
 
+gradient_boosting: {depths: [2], learning_rate: 0.2, trees: 10}
 split_stability: {splits: 4}
 gradient_norms: {settings: {epochs: 15, batch_size: 128}}
 audit: {canaries: 500, settings: {epochs: 10, batch_size: 512}}

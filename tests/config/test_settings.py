@@ -51,7 +51,7 @@ def test_the_main_config_holds_the_thesis_at_its_full_budget():
 def test_every_preset_expands_into_its_own_folder(preset):
     settings = load_settings([MAIN, preset], {})
     assert expand(settings)
-    assert settings.results_dir == Path("results", preset.stem)
+    assert settings.results_dir in (Path("results", preset.stem + end) for end in ("", "-warm"))
 
 
 def test_equal_settings_share_a_study_with_the_larger_number_of_trials():

@@ -121,14 +121,16 @@ ANALYSES = {
 
 # Release 1's ids spell these keys out even at their defaults. Any other key enters an id only
 # when it differs from its default, so that adding one renames nothing.
-_ALWAYS_IN_IDS = """penalty C splits epsilon clipping_bounds canaries settings noise_multiplier
-clipping_bound clipping clipping_quantile accountant optimizer learning_rate weight_decay epochs
-batch_size max_seconds averaging model engine feature_limit depth width activation sigmoid_scale
-sigmoid_temperature sigmoid_offset normalization dropout"""
+_OPTIONS_IN_IDS = "penalty C splits epsilon clipping_bounds canaries settings"
+_SETTINGS_IN_IDS = """noise_multiplier clipping_bound clipping clipping_quantile accountant
+optimizer learning_rate weight_decay epochs batch_size max_seconds averaging model engine
+feature_limit depth width activation sigmoid_scale sigmoid_temperature sigmoid_offset normalization
+dropout"""
 
 
 def _identifying(section: Section) -> dict[str, Any]:
-    kept = {*_ALWAYS_IN_IDS.split(), *section.model_dump(exclude_defaults=True)}
+    always = _SETTINGS_IN_IDS if isinstance(section, Hyperparameters) else _OPTIONS_IN_IDS
+    kept = {*always.split(), *section.model_dump(exclude_defaults=True)}
     nested = {key: _identifying(value) for key, value in section if isinstance(value, Section)}
     return {k: v for k, v in (section.model_dump(mode="json") | nested).items() if k in kept}
 

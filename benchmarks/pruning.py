@@ -28,6 +28,9 @@ def search(trials: int, search_seed: int, *, pruning: bool) -> dict:
         "seeds": 3,
         "search_seed": search_seed,
         "pruning": pruning,
+        "warm_start": False,
+        "final_seeds": 0,
+        "defaults": {"weight_decay": {"low": 0.0009, "high": 0.0011}},
     }
     settings = load_settings([MAIN_CONFIG, PRESET], overrides)
     points = expand(settings, read_description(settings.results_dir / "data"))

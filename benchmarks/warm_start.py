@@ -29,7 +29,7 @@ from mimicdp.search.job import complete_task
 
 POINTS = Path(__file__).with_suffix(".yaml")
 TRAINING_ROWS, DEFAULT_MODEL = 8000, "width 81"
-WARM = {"warm_start": True, "trials": 8, "pilot_trials": 24, "final_seeds": 2, "repeats": 2}
+WARM = {"warm_start": True, "trials": 8, "pilot_trials": 24, "final_seeds": 2}
 COLD_TRIALS, COLD_FINAL_SEEDS = 100, 4
 
 
@@ -43,9 +43,9 @@ def build_cut(data_dir: Path, folder: Path) -> None:
     store(replace(found, **rows, groups={}), folder, name=name, warnings=[])
 
 
-def run(folder: Path, search_seed: int, *, warm: bool) -> Results:
+def run(folder: Path, search_seed: int, *, warm: bool, repeats: int = 1) -> Results:
     keys = {"results_dir": folder, "search_seed": search_seed, "device": "cpu"}
-    keys |= WARM if warm else {"trials": COLD_TRIALS}
+    keys |= WARM | {"repeats": repeats} if warm else {"trials": COLD_TRIALS}
     results = Results(load_settings([MAIN_CONFIG, POINTS], keys))
     if not warm:  # the setting final_seeds would also cut the search's seeds from three to one
         results.planned = [replace(p, final_seeds=COLD_FINAL_SEEDS) for p in results.planned]
@@ -129,6 +129,7 @@ def main() -> None:
     parser.add_argument("data_dir", type=Path)
     parser.add_argument("--folder", type=Path, default=Path("results/benchmarks/warm_start"))
     parser.add_argument("--search-seeds", type=int, default=3)
+    parser.add_argument("--repeated", type=int, default=2, help="search seeds that get two repeats")
     arguments = parser.parse_args()
     folder, seeds, sharing = arguments.folder, range(arguments.search_seeds), studies_per_pilot()
     if not (folder / "data/dataset.json").exists():
@@ -145,8 +146,10 @@ def main() -> None:
     share = warm.seconds.sum() / cold.seconds.sum()
     print(f"Training time: {share:.1%} of cold, with {sharing:.0f} studies to a pilot")
     print("Clear pairs in the same order: {} of {}".format(*same_order(cold, warm)))
-    for name, runs in (("two warm repeats", warm_runs), ("one cold search", cold_runs)):
-        print("95% intervals from {} cover {} of {}".format(name, *coverage(runs)))
+    print("95% intervals from one cold search cover {} of {}".format(*coverage(cold_runs)))
+    print("95% intervals from one warm search cover {} of {}".format(*coverage(warm_runs)))
+    repeated = [run(folder, seed, warm=True, repeats=2) for seed in range(arguments.repeated)]
+    print("95% intervals from two warm searches cover {} of {}".format(*coverage(repeated)))
 
 
 if __name__ == "__main__":

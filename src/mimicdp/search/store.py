@@ -98,8 +98,8 @@ class Store:
         if is_intact(self.settings):
             read_json(self.settings)  # refuses a folder of a later format
         try:
-            studies = self._storage().get_all_studies()
-            stored = self._open().get_trials(deepcopy=False) if studies else []
+            storage = self._storage()
+            stored = _open(storage).get_trials(deepcopy=False) if storage.get_all_studies() else []
         except (ValueError, KeyError, TypeError, AssertionError) as error:
             raise InputError(self._damage(error)) from None
         numbered: dict[int, FrozenTrial] = {}
@@ -132,9 +132,6 @@ class Store:
     def _storage(self) -> JournalStorage:
         return JournalStorage(JournalFileBackend(str(self.journal), _AlreadyLocked()))  # type: ignore[arg-type]
 
-    def _open(self) -> optuna.Study:
-        return optuna.load_study(storage=self._storage(), study_name=None)
-
     @contextmanager
     def locked(self, study: Study) -> Iterator[None]:
         """Wait for any other writer of this folder."""
@@ -153,7 +150,7 @@ class Store:
             self.stored_trials()  # refuses a damaged journal before anything is added to it
             if not self._storage().get_all_studies():
                 self._begin()
-            yield self._open()
+            yield _open(self._storage())
 
     def _repair(self) -> None:
         for leftover in [*self.folder.glob(".*.npz"), self.folder / "journal.log.lock"]:
@@ -168,6 +165,10 @@ class Store:
             storage = JournalStorage(JournalFileBackend(str(scratch), _AlreadyLocked()))  # type: ignore[arg-type]
             optuna.create_study(storage=storage, study_name=self.id, direction="maximize")
             scratch.write_bytes(scratch.read_bytes() + trials)
+
+
+def _open(storage: JournalStorage) -> optuna.Study:
+    return optuna.load_study(storage=storage, study_name=None)
 
 
 def _operation(line: bytes) -> object:

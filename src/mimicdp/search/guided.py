@@ -55,9 +55,10 @@ def propose(study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]) -> P
     leaders = [*_leaders(pilot), *_leaders(own)]
     positions = np.array([space.position(_values(each)) for each in leaders])
     positions = np.vstack([positions, generator.random((PARENTS, len(study.space)))])
+    share_changed = max(0.5, 4 / len(study.space)) * 0.8  # about three settings of a child
     for size in MUTATIONS:
         children = positions[generator.integers(len(positions), size=CANDIDATES)]
-        changed = generator.random(children.shape) < max(0.5, 4 / len(study.space)) * 0.8
+        changed = generator.random(children.shape) < share_changed
         children += changed * generator.normal(0, size, children.shape)
         positions = np.vstack([positions, children.clip(0, 1)])
         order = np.argsort(-promise([space.at(each) for each in positions]), kind="stable")

@@ -84,7 +84,7 @@ def study_tables(experiments, epsilons, seeds):
             trials += [best | {"trial": 0}] if name == "private_tuning" else rows
             point = {"experiment": name, "value": value, "variant": variant, "epsilon": epsilon}
             notes = {"searched": "learning_rate width_1 width_2", "at_edge": "", "trials": TRIALS}
-            points.append(point | best | notes)
+            points.append(point | best | notes | {"under_tuned": ""})
     studies = pd.DataFrame(points)
     costs = studies[np.isfinite(studies.epsilon)][["experiment", "value", "epsilon"]]
     costs = costs.assign(
@@ -219,7 +219,7 @@ def claim_tables():
         (2, "not run", None, None, None, "the slope of the batch size", "Batches grow."),
     ]
     columns = ["claim", "verdict", "effect", "low", "high", "condition", "statement"]
-    claims = pd.DataFrame(rows, columns=columns)
+    claims = pd.DataFrame(rows, columns=columns).assign(remedy=["", "Add the experiment."])
     return {"claims": claims, "claim_conditions": claims.drop(columns="statement")}
 
 

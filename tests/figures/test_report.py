@@ -55,7 +55,13 @@ def test_sections_and_their_content(report):
     listed = page.source[page.source.index('id="contents"') : page.source.index('id="claims"')]
     assert all(f'href="#{id}"' in listed for id in [*sections[2:], "figure-my_own"])
     expected = ["Little noise is worse.", "+0.0100 to +0.0300", "Thesis figure 5.9", "My own."]
-    expected += ["Test macro AUC-ROC", "delta: 1.0e-05", "2.13.0", *NOT_COVERED]
+    expected += [
+        "Test macro AUC-ROC",
+        "delta: 1.0e-05",
+        "2.13.0",
+        "Add the experiment.",
+        *NOT_COVERED,
+    ]
     assert [each for each in expected if each not in page.text] == []
     assert re.search(r"Gradient norms\. [^·]* not covered by the privacy guarantee", page.text)
     assert not any("banner" in tag.get("class", "") for tag in page.tags)
@@ -84,9 +90,11 @@ def test_banners(report):
     tables.info |= {"partial": True, "select_on": "test"}
     tables.info["data"] |= {"synthetic": True, "warnings": ["Delta is large."]}
     tables.tables["studies"].loc[:1, "at_edge"] = ["epochs high", "epochs high; width low"]
+    tables.tables["studies"].loc[0, "under_tuned"] = "2 trials are too few"
     text = report(tables.fail("value == '6'", "diverged")).text
     expected = ["Synthetic data.", "Partial results.", "selected on the test split"]
-    expected += ["Delta is large.", "epochs high in 2; width low in 1", "Read the 3 warnings"]
+    expected += ["Delta is large.", "epochs high in 2; width low in 1", "Read the 4 warnings"]
+    expected += ["are under-tuned", "noise_multiplier at 1, epsilon 1: 2 trials are too few"]
     expected += ["every training diverged (depth at 6, epsilon 1; depth at 6, epsilon 9). Lower"]
     assert [each for each in expected if each not in text] == []
 
@@ -161,7 +169,9 @@ def test_the_methods_cite_what_this_run_used_and_list_all_that_they_cite(report)
     assert ("Silva", "2012") in cited
     assert all(re.search(rf"{author} \w+\b.{{20,220}}{year}", references) for author, year in cited)
     tables.tables["studies"]["accountant"] = "prv"
-    assert "Doroshenko V" in report(tables).text
+    assert "pilot search" not in text and "selected by AUC-ROC" in text
+    text = report(tables, warm_start=True, select_metric="brier").text
+    assert all(each in text for each in ("Doroshenko V", "pilot search", "selected by Brier"))
 
 
 def test_each_warning_is_in_the_report_and_is_logged_once(report, caplog, monkeypatch, tmp_path):

@@ -44,11 +44,21 @@ def failed_studies(studies: pd.DataFrame) -> Iterator[str]:
 
 
 def under_tuned(studies: pd.DataFrame) -> Iterator[str]:
+    if len(short := studies[studies.under_tuned.fillna("") != ""]):
+        first = short.iloc[0]
+        yield (
+            f"{len(short)} of {len(studies)} studies are under-tuned, so their scores may be too "
+            f"low ({_point_name(first)}: {first.under_tuned}). Raise trials or set warm_start; the "
+            "column under_tuned of tables/studies.csv names the studies."
+        )
+
+
+def narrow_ranges(studies: pd.DataFrame) -> Iterator[str]:
     flags = [flag for flag in studies.at_edge.dropna() if flag]
     if ends := Counter(end for flag in flags for end in flag.split("; ")):
         yield (
-            f"{len(flags)} of {len(studies)} studies may be under-tuned: their best trials crowd "
-            f"one end of a range ({listed(f'{end} in {n}' for end, n in ends.most_common())}). "
+            f"In {len(flags)} of {len(studies)} studies the best trials crowd one end of a "
+            f"searched range ({listed(f'{end} in {n}' for end, n in ends.most_common())}). "
             "Widen those ranges; the column at_edge of tables/studies.csv names the studies."
         )
 
@@ -78,7 +88,7 @@ def miscalibrated(metrics: pd.DataFrame) -> Iterator[str]:
 
 # By the table that each reads.
 CHECKS: dict[str, tuple[Callable[[pd.DataFrame], Iterator[str]], ...]] = {
-    "studies": (failed_studies, under_tuned),
+    "studies": (failed_studies, under_tuned, narrow_ranges),
     "metrics": (miscalibrated,),
 }
 

@@ -1,6 +1,7 @@
 """A methods paragraph that describes this run, and the works that it cites."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,20 +81,38 @@ def _privacy(private: pd.DataFrame, run: RunRecord, settings: Settings) -> Itera
 
 def _tuning(trained: pd.DataFrame, run: RunRecord, settings: Settings) -> Iterator[str]:
     if len(tuned := trained[trained.searched.notna()]):
-        experiments = [e for name, e in settings.experiments.items() if name in {*tuned.experiment}]
-        names = dict.fromkeys(each.sampler or settings.sampler for each in experiments)
-        samplers = series([SAMPLERS.get(name, f"{name} search") for name in names], "or")
+        samplers = _options("sampler", tuned, settings)
+        how = series([SAMPLERS.get(name, f"{name} search") for name in samplers], "or")
         yield (
-            f"Hyperparameters were tuned with Optuna (Akiba et al., 2019), by {samplers}, with "
+            f"Hyperparameters were tuned with Optuna (Akiba et al., 2019), by {how}, with "
             f"{_range(tuned.trials)} trials per study."
         )
+        yield from _search_design(tuned, settings)
     if len(trained):
+        seeds = f"scores are means over {_range(trained.seeds)} training seeds"
         yield (
-            f"Trials and models were selected on the {run.select_on} split, and scores are means "
-            f"over {_range(trained.seeds)} training seeds."
-            if trained.seeds.max() > 1
-            else f"Trials and models were selected on the {run.select_on} split, with one seed."
+            f"Trials were selected by {METRICS[settings.select_metric].title} on the "
+            f"{run.select_on} split, and {seeds if trained.seeds.max() > 1 else 'had one seed'}."
         )
+
+
+def _options(key: str, studies: pd.DataFrame, settings: Settings) -> list[Any]:
+    """The distinct values of a key that each experiment may set for itself."""
+    run = [each for name, each in settings.experiments.items() if name in {*studies.experiment}]
+    own = (getattr(each, key) for each in run)
+    return list(dict.fromkeys(getattr(settings, key) if each is None else each for each in own))
+
+
+def _search_design(tuned: pd.DataFrame, settings: Settings) -> Iterator[str]:
+    designs = {
+        "warm_start": ("started from a pilot search", False),
+        "final_seeds": ("used one seed, and the best trial was trained again with new seeds", 0),
+        "repeats": ("were repeated independently, and models come from the first repeat", 1),
+    }
+    for key, (what, off) in designs.items():
+        is_on = [value != off for value in _options(key, tuned, settings)]
+        if any(is_on):
+            yield f"{'Searches' if all(is_on) else 'Some searches'} {what}."
 
 
 def _scores(run: RunRecord) -> Iterator[str]:

@@ -66,7 +66,7 @@ def _apply(axis: ValueAxis, ax: Axes, name: str, margin: float = 0.1) -> None:
     axis.apply(ax, "")
     ax.set_xlabel(name)
     ax.set_xlim((-margin, 1 + margin) if len(axis.places) > 1 else (-0.6, 0.6))
-    ax.yaxis.set_major_locator(MaxNLocator(7, steps=ROUND_STEPS))
+    ax.yaxis.set_major_locator(MaxNLocator(9, steps=ROUND_STEPS))
 
 
 def _draw_families(
@@ -91,7 +91,8 @@ def _draw_baselines(ax: Axes, rows: pd.DataFrame) -> None:
     right = places[-1] + 0.06
     colors = [INK if best else GREY for best in rows.best]
     ax.axvspan(edge, right, color="#f4f4f4", linewidth=0, zorder=0)
-    ax.hlines(rows.auc, left, right, colors=colors, linestyles=(0, (4, 2.5)), linewidth=0.8)
+    dashes: Look = {"linestyles": (0, (4, 2.5)), "linewidth": np.where(rows.best, 0.9, 0.5)}
+    ax.hlines(rows.auc, left, right, colors=colors, zorder=1, **dashes)
     ax.vlines(places, rows.low, rows.high, colors=colors, linewidth=1, alpha=0.45)
     ax.scatter(places, rows.auc, s=11, c=colors, zorder=3)
     ax.set_xlim(left, right)
@@ -148,8 +149,9 @@ def _explain(tables: Tables, sheet: Sheet, private: pd.DataFrame, baselines: pd.
         sheet.note("One seed. Bars: 95% intervals over test rows.")
     else:
         sheet.note(f"Points: means of {seeds} seeds. Bars: 95% intervals over test rows and seeds.")
-    if baselines.best.any():
-        sheet.note("Right: the black baseline minus the best private model, paired by row.")
+    for row in baselines[baselines.best].itertuples():
+        reference = f"the best non-private model ({_baseline_name(row)})"
+        sheet.note(f"Right: {reference} minus the best private one, paired by row.")
     sheet.note("Each ε covers one training, not the tuning.")
     if used := ", ".join(private.refinements[private.family == REFINED]):
         sheet.note(f"Refined training uses some of: {', '.join(dict.fromkeys(used.split(', ')))}.")

@@ -187,3 +187,12 @@ def test_each_warning_is_in_the_report_and_is_logged_once(report, caplog, monkey
     infeasible, miscalibrated = caplog.messages
     assert "epsilon allowed no step" in infeasible and "2.5% on average" in miscalibrated
     assert infeasible in text and miscalibrated in text and "Config warning. Delta is" in text
+
+
+def test_a_run_in_which_no_private_study_found_a_model(report):
+    tables = Constructed().fail("epsilon < 100")
+    for name in ("privacy_utility", "subgroups"):
+        tables.tables[name] = tables.tables[name].query("not epsilon < 100")
+    text = report(tables).text
+    assert "Without privacy, the best" in text and "epsilon allowed no step" in text
+    assert not any(each in text for each in ("At ε =", "mattered most", "Abadi"))

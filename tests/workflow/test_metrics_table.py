@@ -1,20 +1,12 @@
 import pandas as pd
 import pytest
-from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
-
-SCORERS = {
-    "auroc": roc_auc_score,
-    "auprc": average_precision_score,
-    "brier": brier_score_loss,
-    "mean_risk": lambda labels, risks: risks.mean(),
-    "prevalence": lambda labels, risks: labels.mean(),
-}
+from evaluation.test_metrics import REFERENCE
 
 
 def test_every_metric_follows_from_the_prediction_file(finished):
     file = pd.read_csv(finished.results / "predictions/mlp_eps2.csv")
     table = finished.table("metrics").set_index(["model", "metric"]).sort_index()
-    for metric, scorer in SCORERS.items():
+    for metric, scorer in REFERENCE.items():
         expected = [scorer(file[f"label_{n}"], file[f"pred_{n}"]) for n in (1, 2)]
         values = table.value["mlp_eps2", metric].astype(float).tolist()
         assert values == pytest.approx([*expected, sum(expected) / 2])

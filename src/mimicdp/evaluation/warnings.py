@@ -44,7 +44,7 @@ def failed_studies(studies: pd.DataFrame) -> Iterator[str]:
 
 
 def under_tuned(studies: pd.DataFrame) -> Iterator[str]:
-    if len(short := studies[studies.under_tuned.fillna("") != ""]):
+    if len(short := studies[studies.under_tuned.notna() & (studies.under_tuned != "")]):
         first = short.iloc[0]
         yield (
             f"{len(short)} of {len(studies)} studies are under-tuned, so their scores may be too "

@@ -6,8 +6,9 @@ from statistics import median
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.timing import HELD_OUT, LABELS, peak_mb, seconds
+from benchmarks.timing import HELD_OUT, peak_mb, seconds
 from mimicdp.evaluation.bootstrap import bootstrap_aucs, resample_counts
+from mimicdp.training.invented import LABELS
 
 
 def measure() -> Iterator[dict]:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.timing import HELD_OUT, LABELS, ROWS, random_examples
+from benchmarks.timing import HELD_OUT, random_examples
 from mimicdp.config.description import Description
 from mimicdp.config.expansion import expand
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
@@ -20,6 +20,7 @@ from mimicdp.files import write_json
 from mimicdp.migrations import FORMAT_VERSION
 from mimicdp.search.job import complete_study
 from mimicdp.search.store import Store
+from mimicdp.training.invented import LABELS, ROWS
 
 TRIALS = 20
 

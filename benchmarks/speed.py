@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from benchmarks import bootstrap, step, trial
+from benchmarks import bootstrap, operations, start_up, step, trial
 from benchmarks.timing import DEVICE
 from mimicdp.device import device_name
 from mimicdp.evaluation.formats import write_csv
@@ -27,6 +27,7 @@ def measure_preprocessing() -> Iterator[dict]:
 
 PARTS = {
     **{name: lambda name=name: step.measure([name]) for name in step.MODELS},
+    "start_up": start_up.measure,
     "trial": trial.measure,
     "bootstrap": bootstrap.measure,
     "preprocessing": measure_preprocessing,
@@ -49,6 +50,9 @@ def main() -> None:
     table = pd.DataFrame(rows).assign(device=device_name(DEVICE), dataset="synthetic")
     table = table[[*COLUMNS, *table.columns.drop(COLUMNS)]]
     write_csv(Path("results/benchmarks/speed.csv"), table)
+    counts = pd.DataFrame(operations.measure())
+    print(counts.to_string(index=False))
+    write_csv(Path("results/benchmarks/operations.csv"), counts.assign(dataset="synthetic"))
 
 
 if __name__ == "__main__":

@@ -3,39 +3,33 @@
 import ctypes
 import math
 import re
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-import numpy as np
 import torch
 
+from mimicdp.device import clock
 from mimicdp.training.examples import Examples
-from mimicdp.training.model import Shape
+from mimicdp.training.invented import ROWS, invented_examples
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-ROWS, HELD_OUT, FEATURES, LABELS = 29_250, 6_281, 714, 25
+HELD_OUT = 6_281
 
 Runner = Callable[[int], object]  # does its work that many times
 
 
 def random_examples(rows: int = ROWS) -> Examples:
     """Random numbers in the shape of the phenotyping task."""
-    generator = np.random.default_rng(rows)  # NumPy's memory, like real features', has huge pages
-    x = torch.from_numpy(generator.standard_normal((rows, FEATURES), np.float32))
-    y = (x[:, :LABELS] + torch.from_numpy(generator.standard_normal((rows, LABELS))) > 1.3).float()
-    return Examples(x.to(DEVICE), y.to(DEVICE), Shape(FEATURES, LABELS))
+    return invented_examples(DEVICE, rows=rows)
 
 
 def seconds(runner: Runner, count: int = 1) -> float:
     torch.set_flush_denormal(True)  # our loop does this, so the peers get it too
-    start = time.perf_counter()
+    start = clock(DEVICE)
     runner(count)
-    if DEVICE.type == "cuda":
-        torch.cuda.synchronize()
-    return (time.perf_counter() - start) / count
+    return (clock(DEVICE) - start) / count
 
 
 def medians(runners: dict[str, Runner], rounds: int = 9, slot: float = 0.06) -> dict[str, float]:

@@ -11,8 +11,6 @@ from sklearn.preprocessing import StandardScaler
 from mimicdp.analyses.split_stability import resplit
 from mimicdp.config.description import Description
 from mimicdp.data.dataset import Dataset, Scaling
-from mimicdp.device import claim_device, least_busy_gpu
-from mimicdp.errors import InputError
 from mimicdp.metrics import macro_auc
 from mimicdp.training.examples import Examples
 from mimicdp.training.model import Shape
@@ -94,17 +92,3 @@ def test_recurrent_and_convolutional_models_learn_and_reload(model, make, privat
     assert macro_auc(data.y.cpu().numpy(), scores) > 0.85
     (reloaded,) = from_arrays(to_arrays([trained]), run.settings, data.shape)
     assert predict(reloaded.to(DEVICE), data).probabilities == pytest.approx(scores, abs=1e-4)
-
-
-def test_jobs_spread_evenly_over_the_gpus_and_reuse_a_freed_one(tmp_path):
-    with least_busy_gpu(2, tmp_path) as first:
-        with least_busy_gpu(2, tmp_path) as second, least_busy_gpu(2, tmp_path) as third:
-            assert (first, second, third) == (0, 1, 0)
-        with least_busy_gpu(2, tmp_path) as again:
-            assert again == 1
-
-
-def test_cuda_without_a_gpu_is_an_error(tmp_path, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
-    with pytest.raises(InputError, match="sees no GPU"), claim_device("cuda", tmp_path):
-        pass

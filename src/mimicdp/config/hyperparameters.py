@@ -102,12 +102,16 @@ class Hyperparameters(Section):
         self.check_size(1, 1)
         return self
 
-    def check_size(self, inputs: int, outputs: int) -> None:
+    def weight_count(self, inputs: int, outputs: int) -> int:
+        """A lower bound for a built-in model. A user's is not known without running it."""
         widths = self.hidden_widths
         weights = sum(a * b for a, b in pairwise((inputs, *widths, outputs)))
         if self.kind.inputs == "series":  # four gates, each of which also reads the state
             weights += 4 * widths[0] ** 2
-        if weights > MAX_WEIGHTS:
+        return 0 if self.kind.own else weights
+
+    def check_size(self, inputs: int, outputs: int) -> None:
+        if (weights := self.weight_count(inputs, outputs)) > MAX_WEIGHTS:
             raise ValueError(
                 f"width {self.width} at depth {self.depth} makes at least {weights:,} weights, and "
                 f"the limit is {MAX_WEIGHTS:,}; lower the width or the depth"

@@ -1,5 +1,6 @@
 """Training settings as the config gives them -> those that a study fixes, and those it searches."""
 
+import math
 from functools import cache
 from typing import Annotated, Any
 
@@ -120,7 +121,13 @@ def settings_without_effect(settings: dict[str, Any], *, private: bool) -> set[s
 
 
 def _largest(dimension: Dimension) -> Any:
-    return max(extremes(dimension), key=lambda each: each if isinstance(each, int | float) else 0)
+    return max(extremes(dimension), key=_size)
+
+
+def _size(value: Any) -> float:
+    if value == "full":
+        return math.inf
+    return value if isinstance(value, int | float) else 0
 
 
 def corners(fixed: dict[str, Any], space: dict[str, Dimension]) -> list[Hyperparameters]:

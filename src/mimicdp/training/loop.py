@@ -1,21 +1,25 @@
-"""The one training loop: sample, noise, step. With the fused engine it never waits for a GPU."""
+"""The one training loop: sample, noise, step.
+
+With the fused engine and no time limit, a step never waits for a GPU.
+"""
 
 import copy
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.device import clock
 from mimicdp.privacy.plan import Plan
 from mimicdp.training.examples import Examples
 from mimicdp.training.fused import FusedEngine
 from mimicdp.training.model import build_model, trainable
 from mimicdp.training.sampling import batches
+from mimicdp.training.streams import sampler_and_noise_seed
 
 BOUND_LEARNING_RATE = 0.2  # of adaptive clipping, from Andrew et al. (2021)
 
@@ -68,11 +72,12 @@ class Training:
             build_model(settings, data.shape, seed=seed, private=plan.private) for seed in seeds
         ]
         self.engine = _engine(settings)(self.initial, data, settings, plan.expected_batch_size)
-        self.samplers = [np.random.default_rng([seed, stream]) for seed in seeds]
-        self.generators = [
-            torch.Generator(self.device if data.y.is_cuda else "cpu").manual_seed(_draw(sampler))
-            for sampler in self.samplers
-        ]
+        self.data = data
+        self.samplers, noise_seeds = zip(
+            *(sampler_and_noise_seed(n, stream) for n in seeds), strict=True
+        )
+        where = self.device if data.y.is_cuda else "cpu"
+        self.generators = [torch.Generator(where).manual_seed(seed) for seed in noise_seeds]
         # Whole multiples of 16 suit the matrix kernels, and let the engine reuse its views.
         multiple = 16 if is_fused(settings) and plan.expected_batch_size >= 128 else 1
         self.batches = batches(plan, len(data), self.samplers, self.device, multiple)
@@ -87,17 +92,24 @@ class Training:
     def run(self, share: float = 1.0) -> "Training":
         """Train up to that share of the planned steps, and of the time limit (per seed)."""
         steps, limit = math.ceil(self.plan.steps * share), self.settings.max_seconds or math.inf
-        # On a CPU, time spent waiting for a core that others hold is not training time.
-        clock = time.process_time if self.device.type == "cpu" else time.perf_counter
-        start = clock() - self.seconds * len(self.generators)
+        seeds = len(self.generators)
+        if self.settings.max_seconds and not self.steps and self.device.type != "cpu":
+            self._warm_up()
+        start = clock(self.device) - self.seconds * seeds
         with self._context():
             while self.steps < steps and self._next_step_fits(limit * share):
                 self.step()
-                self.seconds = (clock() - start) / len(self.generators)
-        if self.device.type == "cuda":
-            torch.cuda.synchronize(self.device)
-            self.seconds = (clock() - start) / len(self.generators)
+                if self.settings.max_seconds:
+                    self.seconds = (clock(self.device) - start) / seeds
+        self.seconds = (clock(self.device) - start) / seeds
         return self
+
+    def _warm_up(self) -> None:
+        """A GPU loads each kernel at its first use, which must not count against a time limit."""
+        settings = self.settings.model_copy(update={"max_seconds": None})
+        Training(
+            settings, replace(self.plan, steps=1), self.data, range(len(self.generators))
+        ).run()
 
     def _next_step_fits(self, seconds: float) -> bool:
         """The first always does, since nothing is known of a step's time before it."""
@@ -159,7 +171,3 @@ class Training:
             for buffer, value in zip(buffers, self.engine.buffers(seed), strict=True):
                 buffer.copy_(value)
         return models
-
-
-def _draw(generator: np.random.Generator) -> int:
-    return int(generator.integers(2**62))

@@ -1,8 +1,8 @@
 # The whole thesis on MIMIC-III, at its full budget. docs/configuration.md lists every key.
 # Edit freely: only the studies that an edit touches are trained. `snakemake -n` shows which,
-# and `mimicdp estimate` what they cost.
+# and `mimicdp estimate` what they cost. presets/thesis-fast.yaml asks the same for much less.
 
-source: mimic3          # or mimic3_demo, synthetic, physionet2012, benchmark, table, mnist, cifar10
+source: mimic3          # or mimic4, table (your own file), and others in docs/data.md
 task: phenotyping       # or mortality
 data_dir: null          # the folder with ADMISSIONS.csv.gz, CHARTEVENTS.csv.gz, ...
 resources_dir: null     # the benchmark's four resource files; downloaded if unset
@@ -18,6 +18,9 @@ studies_per_gpu: 1      # on Slurm, up to 8 studies can share a job and its GPU
 select_on: validation   # `test` is the thesis's practice, and flatters every score
 sampler: tpe            # or gaussian_process, evolutionary, reinforcement, random
 pruning: false          # true stops trials that are clearly behind, for about half the compute
+warm_start: false       # true lets one pilot per epsilon guide each study, so that few trials do
+final_seeds: 0          # train what a search chose on this many fresh seeds, and report those
+repeats: 1              # independent searches per point; 2 or more measure the search's luck
 
 run:
   # The thesis's ten experiments

@@ -52,7 +52,10 @@ class Schedule:
         short: list[StudyTask] = []
         long: list[StudyTask] = []
         for task in tasks:
-            if self._rows_visited(task) <= SHORT_STUDY_ROWS:
+            timed = "max_seconds" in task.study.fixed | task.study.space
+            if timed and self.settings.studies_per_gpu > 1:
+                yield [task]  # on a shared card, the others' time would count against its limit
+            elif self._rows_visited(task) <= SHORT_STUDY_ROWS:
                 short.append(task)
             else:
                 long.append(task)

@@ -32,6 +32,9 @@ def test_the_test_score_is_shown_and_is_that_of_the_declared_rows(project, capsy
     auc = roc_auc_score(test[model.labels], model.predict(test))
     assert f"Test AUC-ROC {auc:.3f}" in shown and "not covered" in shown and auc > 0.75
     assert model.counts["patients"] == pytest.approx(500 - len(test), abs=3)
+    assert main(["predict", "out/model.npz", "stays.csv", "risks.csv"]) == 0
+    risks = pd.read_csv("risks.csv")[model.labels].to_numpy()
+    assert risks == pytest.approx(model.predict(table).to_numpy(), abs=1e-5)
 
 
 def test_releases_add_up_across_results_folders(project, capsys):
@@ -78,4 +81,4 @@ def test_physionet_2012(project, reference, seeded_noise):
     assert (len(training.labels), len(test.labels)) == (8000, 4000)
     assert roc_auc_score(test.labels, risks) > 0.845
     assert risks.mean(axis=None) == pytest.approx(test.labels.mean(), rel=0.2)
-    assert model.privacy["unit"].startswith("one row")
+    assert model.privacy["unit"].startswith("one row") and "development data" in model.data

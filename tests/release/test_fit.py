@@ -121,12 +121,16 @@ def test_a_patient_counts_once_however_many_rows_they_have(seeded_noise):
 
 
 def test_a_gap_in_one_row_does_not_rename_the_codes_of_the_others(seeded_noise):
-    table = patients(300)[0].assign(ward=np.arange(300) % 2)
+    table = patients(300)[0].assign(ward=np.arange(300) % 2 - 1)
     with_gap = table.assign(ward=table["ward"].mask(table.index == 0))  # pandas makes these floats
-    for rows, categories in [(table, ["ward"]), (with_gap, ["ward"]), (with_gap, {"ward": [0, 1]})]:
+    for rows, categories in [
+        (table, ["ward"]),
+        (with_gap, ["ward"]),
+        (with_gap, {"ward": [-1, 0]}),
+    ]:
         assert mimicdp.fit(rows, "died", 50, categories=categories).features[-2:] == [
+            "ward=-1",
             "ward=0",
-            "ward=1",
         ]
 
 

@@ -1,11 +1,13 @@
 """The model card. It is drawn from the model alone, so it tells no more than the model's file."""
 
 from importlib.metadata import version
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
+
+from mimicdp.data.pooling import pools
 
 LARGEST = 10  # coefficients on the page; the others are folded away below it
 
@@ -20,18 +22,26 @@ def model_card(model: Any) -> str:
             model.features, model.scaling.to_dict("records"), coefficients, strict=True
         )
     ]
-    largest = np.argsort(-np.abs(coefficients), axis=None)[:LARGEST]
     return environment.from_string(template).render(
         model=model,
         privacy=model.privacy,
         ledger=_by_subject(model.privacy["ledger"]),
         features=[each for each in features if each["coefficients"].any()],
-        largest=[
-            (features[row], model.labels[column], coefficients[row, column])
-            for row, column in zip(*np.unravel_index(largest, coefficients.shape), strict=True)
-        ],
+        largest=_largest(features, model.labels),
         opendp=version("opendp"),
     )
+
+
+def _largest(features: list[dict[str, Any]], labels: list[str]) -> list[tuple[Any, str, float]]:
+    """The windows of a pool share one coefficient, so they count together."""
+    found = []
+    for name, members in pools([each["name"] for each in features]).items():
+        first = features[members[0]]
+        pool = (
+            first | {"name": f"{name} (mean of {len(members)} windows)"} if members[1:] else first
+        )
+        found += zip(repeat(pool), labels, first["coefficients"] * len(members), strict=False)
+    return sorted(found, key=lambda each: -abs(each[2]))[:LARGEST]
 
 
 def _by_subject(entries: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:

@@ -25,6 +25,7 @@ from mimicdp.release.model import nearest_existing
 from mimicdp.release.training import Rows
 
 MAX_THREADS, MEMORY_MB = 8, 4000
+DEVELOPMENT_DATA = "physionet2012"
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,10 @@ def read_cohort(settings: Settings) -> tuple[Cohort, Cohort]:
         cohort = table_cohort(locations.data_location(settings), settings.table)
     else:
         cohort = _source_cohort(settings, _extract(settings, settings.results_dir))
-    cohort = replace(cohort, name=settings.dataset_name or cohort.name)
+    name = settings.dataset_name or cohort.name
+    if settings.source == DEVELOPMENT_DATA:
+        name += " (development data: the method's settings were chosen on it)"
+    cohort = replace(cohort, name=name)
     test = held_out(cohort, settings.release.test_share)
     return cohort.only(~test), cohort.only(test)
 

@@ -120,6 +120,12 @@ def test_a_patient_counts_once_however_many_rows_they_have(seeded_noise):
     assert "patient" in model.privacy["unit"] and "person" not in model.features
 
 
+def test_a_patient_column_left_among_the_features_is_pointed_out(seeded_noise, caplog):
+    model = mimicdp.fit(patients(50)[0].assign(patient_id=7), "died", 1, ignore="ward")
+    assert "'patient_id' is used as a feature" in caplog.text
+    assert model.privacy["unit"].startswith("one row")
+
+
 def test_a_gap_in_one_row_does_not_rename_the_codes_of_the_others(seeded_noise):
     table = patients(300)[0].assign(ward=np.arange(300) % 2 - 1)
     with_gap = table.assign(ward=table["ward"].mask(table.index == 0))  # pandas makes these floats

@@ -50,8 +50,8 @@ def test_a_threshold_passes_common_names_and_hides_those_of_one_patient(rho):
 @pytest.mark.parametrize(("noise", "lowest", "highest"), [(1, 2, 4), (0.5, 4, np.inf)])
 def test_the_audit_finds_half_the_claim_and_faults_halved_noise(noise, lowest, highest):
     ledger = Ledger(rho_for(4, 1e-5) / noise**2)
-    # At this size a bound varies by about 0.15, around 2.6 and 5.7.
-    assert lowest * 0.9 < audit(ledger, 1e-5, canaries=30_000) < highest
+    # The bounds are about 2.7 and 5.9, each four of its deviations above its lowest.
+    assert lowest < audit(ledger, 1e-5, canaries=30_000) < highest
 
 
 def test_an_exact_gaussian_mechanism_is_rarely_accused():

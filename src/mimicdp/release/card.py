@@ -34,7 +34,7 @@ def model_card(model: Any) -> str:
 
 def _largest(features: list[dict[str, Any]], labels: list[str]) -> list[tuple[Any, str, float]]:
     """The windows of a pool share one coefficient, so they count together."""
-    found = []
+    found: list[tuple[Any, str, float]] = []
     for name, members in pools([each["name"] for each in features]).items():
         first = features[members[0]]
         pool = (

@@ -4,6 +4,7 @@ The stored data set is of no use here: its columns, its name and its split follo
 """
 
 import hashlib
+import logging
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -20,9 +21,12 @@ from mimicdp.config.sources import SOURCES
 from mimicdp.data import build, download, locations
 from mimicdp.data.extract import Extract, Workspace
 from mimicdp.data.sources.table import indicators, read_declared
+from mimicdp.data.sources.table.doubts import PATIENT_NAME
 from mimicdp.errors import InputError
 from mimicdp.release.model import nearest_existing
 from mimicdp.release.training import Rows
+
+logger = logging.getLogger(__name__)
 
 MAX_THREADS, MEMORY_MB = 8, 4000
 DEVELOPMENT_DATA = "physionet2012"
@@ -100,6 +104,13 @@ def held_out(cohort: Cohort, share: float) -> np.ndarray:
 
 def table_cohort(source: Path | pd.DataFrame, options: TableSettings) -> Cohort:
     table = read_declared(source, options)
+    for name in [*table.numeric, *table.categories]:
+        if PATIENT_NAME.fullmatch(name):
+            logger.warning(
+                "The column %r is used as a feature. If it holds patient ids, name it as the "
+                "patient column, or the guarantee is for a row and not for a patient.",
+                name,
+            )
     return Cohort(
         name="table",
         synthetic=False,

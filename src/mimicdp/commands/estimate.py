@@ -29,15 +29,12 @@ from mimicdp.search.axes import distributions, from_unit
 from mimicdp.search.outcome import best_of
 from mimicdp.search.store import Store
 from mimicdp.training.examples import Examples, load_splits
+from mimicdp.training.invented import ROWS, invented_examples
 from mimicdp.training.loop import Training, seed_groups
-from mimicdp.training.model import Shape
-from mimicdp.training.sequences import Sequences
 
 DRAWS = 6
 # A guided search goes straight to long trainings: the part of each range above this position.
 GUIDED_FROM = {"epochs": 0.7, "noise_multiplier": 0.3, "batch_size": 0.2}
-# The benchmark's phenotyping task: training stays, features, labels, variables, mean hours.
-ROWS, FEATURES, LABELS, VARIABLES, HOURS = 29_250, 714, 25, 17, 100
 
 
 @dataclass
@@ -56,7 +53,7 @@ class Clock:
             self._data[series] = (
                 load_splits(self.dataset, self.folder, model, self.device).train
                 if self.dataset
-                else _stand_in(self.device, series=series)
+                else invented_examples(self.device, model_of(model).inputs)
             )
         return self._data[series]
 
@@ -81,15 +78,6 @@ class Clock:
         training = Training(unlimited, plan, data, seeds)  # type: ignore[arg-type]
         totals = [training.run(step / steps).seconds for step in range(1, steps + 1)]
         return median(np.diff(totals))
-
-
-def _stand_in(device: torch.device, *, series: bool) -> Examples:
-    y = torch.zeros(ROWS, LABELS, device=device)
-    if not series:
-        return Examples(torch.randn(ROWS, FEATURES, device=device), y, Shape(FEATURES, LABELS))
-    lengths = torch.empty(ROWS, device=device).exponential_(1 / HOURS).long() + 1
-    steps = torch.randn(int(lengths.max()), 2 * VARIABLES, device=device)
-    return Examples(Sequences(steps, lengths * 0, lengths), y, Shape(2 * VARIABLES, LABELS))
 
 
 def _draws(study: Study) -> list[Hyperparameters]:

@@ -20,6 +20,7 @@ from mimicdp.search.pruning import RUNGS, is_behind
 from mimicdp.training.examples import Examples, Splits
 from mimicdp.training.loop import Training, seed_groups
 from mimicdp.training.prediction import predict
+from mimicdp.training.streams import unshared_stream
 
 
 class Diverged(Exception):
@@ -56,15 +57,10 @@ def run_trial(
     )
     if not plan.steps:
         return outcome, []
-    # Each trial gets its own noise. Reward searches reuse each other's trainings, so there the
-    # noise depends on the settings only, and not on the trial's number.
-    content = settings.model_dump(exclude={"engine"}, exclude_defaults=True)
-    stream = int(digest([content, study.epsilon, None if study.reward else len(earlier)]), 16)
+    stream = _stream(study, settings, earlier)
     if steps is not None:
-        plan, settings = (
-            replace(plan, steps=steps),
-            settings.model_copy(update={"max_seconds": None}),
-        )
+        plan = replace(plan, steps=steps)
+        settings = settings.model_copy(update={"max_seconds": None})
     stages = [study.seeds[:1], study.seeds[1:]] if study.pruning else [study.seeds]
     trainings: list[Training] = []
     models: list[nn.Module] = []
@@ -87,6 +83,22 @@ def run_trial(
     outcome.epsilon_spent = plan.epsilon(max(outcome.steps)) if plan.private else None
     outcome.score = objective(study, outcome)
     return outcome, models
+
+
+def _stream(study: Study, settings: Hyperparameters, earlier: Sequence[Outcome]) -> int:
+    """Each trial gets its own noise.
+
+    Reward searches reuse each other's trainings, so there it depends on the settings only.
+    """
+
+    def named(settings: Hyperparameters, number: int | None) -> int:
+        content = settings.model_dump(exclude={"engine"}, exclude_defaults=True)
+        return int(digest([content, study.epsilon, number]), 16)
+
+    if study.reward:
+        return named(settings, None)
+    tried = enumerate([*(each.settings for each in earlier), settings])
+    return unshared_stream([named(each, number) for number, each in tried], study.seeds)
 
 
 def objective(study: Study, outcome: Outcome) -> float:

@@ -15,6 +15,7 @@ SETTINGS = {
     "expected_batch_size": "Batch size",
 }
 VALUES = {
+    "mlp": "MLP",
     "relu": "ReLU",
     "tanh": "Tanh",
     "tempered_sigmoid": "Tempered sigmoid",

@@ -219,7 +219,7 @@ def claim_tables():
         (2, "not run", None, None, None, "the slope of the batch size", "Batches grow."),
     ]
     columns = ["claim", "verdict", "effect", "low", "high", "condition", "statement"]
-    claims = pd.DataFrame(rows, columns=columns).assign(remedy=["", "Add the experiment."])
+    claims = pd.DataFrame(rows, columns=columns).assign(remedy=["Add the experiment.", ""])
     return {"claims": claims, "claim_conditions": claims.drop(columns="statement")}
 
 

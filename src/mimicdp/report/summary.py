@@ -86,7 +86,7 @@ def model_notes(utility: pd.DataFrame) -> Iterator[str]:
         return
     best = utility[utility.best]
     if not np.isinf(best.epsilon).any():
-        yield "To see what privacy costs, add `logistic_regression` or `non_private` to `run`."
+        yield "The cost of privacy needs a result of `logistic_regression` or `non_private`."
     if used := ", ".join(best.refinements[best.family == REFINED]):
         yield f"“Refined training” here uses {series([*dict.fromkeys(used.split(', '))])}."
 
@@ -116,7 +116,7 @@ def _setting(ends: pd.DataFrame, run: Overview) -> dict[str, str]:
         f"({_number(row.high)} against {_number(row.low)})."
     )
     if len(ends) > 1:
-        text += f" Over all epsilons, best and worst differ by {_number(ends.gap.mean())}."
+        text += f" The mean gap over epsilons is {_number(ends.gap.mean())}."
     return {"lead": title, "text": text}
 
 

@@ -47,7 +47,10 @@ def job(log: str, *, timed: bool = True, warn: bool = True) -> Iterator[None]:
     only to the log.
     """
     logging.basicConfig(
-        filename=log, encoding="utf-8", format="%(asctime)s " * timed + "%(message)s"
+        force=True,  # importing Opacus sets a handler of its own
+        filename=log,
+        encoding="utf-8",
+        format="%(asctime)s " * timed + "%(message)s",
     )
     logger.setLevel(logging.INFO)
     gc.set_threshold(100_000)  # collecting during the large imports costs a fifth of their time

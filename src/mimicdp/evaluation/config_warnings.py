@@ -34,9 +34,9 @@ def config_warnings(settings: Settings, data: Description) -> list[str]:
 def _no_step(epsilon: float, points: list[Point]) -> str:
     experiments = ", ".join(dict.fromkeys(point.experiment for point in points))
     return (
-        f"epsilon {epsilon:g} allows no training step in {len(points)} studies of {experiments}, "
-        "which will be infeasible. Raise epsilon or noise_multiplier, lower batch_size, or set "
-        "accountant: prv (at delta 1e-5, rdp allows nothing below about 0.11)."
+        f"epsilon {epsilon:g} allows no training step in {len(points)} of the studies of "
+        f"{experiments}, which will be infeasible. Raise epsilon or noise_multiplier, lower "
+        "batch_size, or set accountant: prv (at delta 1e-5, rdp allows nothing below about 0.11)."
     )
 
 

@@ -73,7 +73,7 @@ class Project:
             "config": config | {"run": run, "experiments": experiments},
             "data": data.model_dump(mode="json"),
             "files": file_digest(list(self.settings.predictions.values())),
-            "code": [self.settings.revision, code_digest("evaluation", "privacy")],
+            "code": [self.settings.revision, code_digest("evaluation", "privacy", "metrics.py")],
         }
 
     def figure_request(self, name: str, data: Description) -> Request:
@@ -84,8 +84,12 @@ class Project:
             "overview": about.model_dump(mode="json") | {"factors": factors},
             "tables": tables,
             "plot": self._config["plot"],
-            "code": code_digest("figures"),
+            "code": code_digest("figures", "evaluation/families.py"),
         }
 
     def report_request(self, warnings: list[str]) -> Request:
-        return {"config": self._config, "warnings": warnings, "code": code_digest("report")}
+        return {
+            "config": self._config,
+            "warnings": warnings,
+            "code": code_digest("report", "figures/catalogue.py"),
+        }

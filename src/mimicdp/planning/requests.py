@@ -44,9 +44,11 @@ def fulfilling(request: str) -> Iterator[dict[str, Any]]:
 
 
 @cache
-def code_digest(*folders: str) -> str:
+def code_digest(*parts: str) -> str:
     """Goes into the requests of what is cheap to make again, so that an upgrade renews it."""
-    paths = sorted(path for folder in folders for path in (PACKAGE / folder).rglob("*"))
+    paths = sorted(
+        path for part in parts for path in (PACKAGE / part, *PACKAGE.glob(f"{part}/**/*"))
+    )
     return digest([path.read_bytes() for path in paths if path.suffix in (".py", ".html", ".css")])
 
 

@@ -44,22 +44,21 @@ def chunks(table: Table, *, uses_last_column: bool) -> Iterator[tuple[Chunk, int
 def parse_chunk(table: Table, chunk: Chunk, positions: Sequence[int]) -> pa.Table:
     """The columns at these positions, as text. Every line is accounted for, or refused."""
     with suppress(pa.ArrowInvalid):
-        rows = _parse(table, chunk.content, len(table.columns), positions)
+        rows = parse_fields(table, chunk.content, len(table.columns), positions)
         if _each_line_is_a_row(table, chunk, rows, positions[-1]):
             return rows
-    # Each of the parts from which a file was joined may begin with a byte-order mark.
-    text = io.StringIO(chunk.content.decode().replace("\ufeff", ""))
-    lines = Lines(replace(table, lines_before_rows=0), text)
+    lines = Lines(replace(table, lines_before_rows=0), io.StringIO(chunk.content.decode()))
     content = "".join(row.text for row in lines).encode()
     for cause, found in lines.faults.items():
         raise InputError(f"{table.path}, line {chunk.lines_before + found[0]:,}: {cause}.")
     shifted = [position + lines.has_row_names for position in positions]
-    return _parse(table, content or b"\n", lines.width, shifted)
+    return parse_fields(table, content or b"\n", lines.width, shifted)
 
 
-def _parse(
+def parse_fields(
     table: Table, content: bytes | bytearray, width: int, positions: Sequence[int]
 ) -> pa.Table:
+    """Rows of `width` fields, in UTF-8 and without a header -> text, with null where empty."""
     names, wanted = list(map(str, range(width))), list(map(str, positions))
     return pyarrow.csv.read_csv(
         pa.py_buffer(content),

@@ -189,6 +189,7 @@ class Node(ExitStack):
         seconds = {k: capacity.step_seconds(data, seeds, size) for k, size in sizes.items()}
         advice = capacity.studies_per_gpu(seconds, capacity.memory_use(self.device))
         return (
-            f"a step of the default model takes {seconds[1] * 1000:.2f} ms for {len(seeds)} seeds "
-            f"at batch {min(BATCH_SIZE, len(data))}. Recommended: studies_per_gpu: {advice}"
+            f"a step of the default model takes {seconds[1] * 1000:.2f} ms at batch "
+            f"{min(BATCH_SIZE, len(data))} and seeds: {len(seeds)}. "
+            f"Recommended: studies_per_gpu: {advice}"
         )

@@ -20,10 +20,13 @@ ADVICE = (
 FIXED = {"width": 6, "epochs": 3, "batch_size": 24, "learning_rate": 0.05, "noise_multiplier": 2}
 SPACE = {"clipping_bound": {"low": 0.1, "high": 2}, "weight_decay": {"low": 0, "high": 0.1}}
 SEARCH = {"space": SPACE, "generation": 3}
+NO_PRIVACY = {"delta": None, "epsilon": None}
 CASES = {
     "thesis": {},
     "per_patient": {"privacy_unit": "patient"},
-    "non_private": {"delta": None, "epsilon": None, "fixed": {"normalization": "batch"}},
+    "non_private": NO_PRIVACY,
+    # The bias before a batch norm has only rounding error for a gradient, which Adam would amplify.
+    "batch_norm": NO_PRIVACY | {"fixed": {"normalization": "batch", "optimizer": "sgd"}},
     "improved": {
         "fixed": {
             "feature_limit": 1.5,

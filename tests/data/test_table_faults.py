@@ -167,6 +167,17 @@ def test_encodings_even_when_only_the_last_row_shows_them(frame, load, encoding)
     assert result.id == load(frame, **options).id
 
 
+def test_an_encoding_that_the_file_contradicts(frame, load):
+    with pytest.raises(InputError, match="marked as UTF-8"):
+        load(frame.to_csv(index=False).encode("utf-8-sig"), encoding="cp1252")
+
+
+def test_exports_that_were_joined_with_their_headers(frame, load):
+    options = {"index": False, "quoting": csv.QUOTE_NONNUMERIC}
+    parts = (part.to_csv(**options).encode("utf-8-sig") for part in (frame[:30], frame[30:]))
+    assert load(b"".join(parts)).id == load(frame).id
+
+
 def test_a_list_of_codes_proves_no_decimal_comma(frame, load):
     frame = frame.assign(lactate="371,050", codes=["2,4", "1", "3"] * 20)
     with pytest.raises(InputError, match=r"ambiguous.*'codes', 'lactate'"):

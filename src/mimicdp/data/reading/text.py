@@ -42,7 +42,8 @@ def explained(name: object) -> Iterator[None]:
         ) from None
     except UnicodeError:
         raise InputError(
-            f"{name} is truncated or in an unexpected encoding. Save it again as UTF-8."
+            f"{name} is truncated or in an unexpected encoding. Save it again as UTF-8, or for "
+            "your own table set table.encoding."
         ) from None
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror}.") from None

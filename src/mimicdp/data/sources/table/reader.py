@@ -52,6 +52,8 @@ def open_sheet(
     if absent == named and sheet.lines is not None and len(sheet.problems) > len(absent):
         del sheet.problems[len(absent) :]  # without a header, every line seems wrong
         sheet.check()
+    if sheet.header[:1] and sheet.header[0].startswith("ï»¿"):
+        sheet.problems.append("it is marked as UTF-8, and table.encoding says otherwise. Unset it")
     for name, count in Counter(map(key, roles)).items():
         if count > 1:
             sheet.problems.append(f"the config names the column {name!r} twice. Give it one role")

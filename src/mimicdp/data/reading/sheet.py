@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet as pq
 
 from mimicdp.data.reading.cells import is_text
+from mimicdp.data.reading.chunks import parse_fields
 from mimicdp.data.reading.layout import Table, inspect_table, is_parquet, key
 from mimicdp.data.reading.lines import Lines, Row
 from mimicdp.data.reading.text import encoding_of, open_bytes, open_text
@@ -163,18 +163,7 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 def _parse(batch: list[Row], lines: Lines) -> pa.Table:
     content = "".join(row.text for row in batch).encode()
-    names = list(map(str, range(lines.width)))
-    return pyarrow.csv.read_csv(
-        pa.py_buffer(content),
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
-        pyarrow.csv.ParseOptions(delimiter=lines.delimiter, newlines_in_values=True),
-        pyarrow.csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
-    )
+    return parse_fields(lines.table, content, lines.width, range(lines.width))
 
 
 def _from_parquet(path: Path, expected: Sequence[str]) -> Sheet:

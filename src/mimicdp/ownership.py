@@ -2,10 +2,12 @@
 
 import csv
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from mimicdp.config.analyses import ANALYSES
 from mimicdp.errors import InputError
 from mimicdp.files import read_json, write_json
 
@@ -71,10 +73,19 @@ def open_results(folder: Path) -> tuple[Ledger, Ledger]:
     results, predictions = Ledger(folder), Ledger(folder / "predictions")
     if not results.path.exists():
         results.names = {path.relative_to(folder).as_posix() for path in _recognised(folder)}
-        if "tables/auc.csv" in results.names:
-            models = {row[0] for row in _rows(folder / "tables/auc.csv")[1:]}
-            predictions.names |= {"SYNTHETIC.txt", *(f"{model}.csv" for model in models)}
+        if results.names:
+            listed = {f"{row[0]}.csv" for row in _rows(folder / "tables/auc.csv")[1:]}
+            present = (path.name for path in predictions.folder.glob("*"))
+            predictions.names |= {name for name in present if name in listed or names_a_model(name)}
     return results, predictions
+
+
+def names_a_model(file: str) -> bool:
+    """Whether a file in predictions/ has the name that one of our models would get."""
+    baselines = "|".join(ANALYSES)
+    return bool(
+        re.fullmatch(rf"(.*_eps[\d.e+-]+|.*_non_private|{baselines})\.csv|SYNTHETIC\.txt", file)
+    )
 
 
 def _recognised(folder: Path) -> list[Path]:

@@ -116,9 +116,14 @@ def test_init_overwrites_nothing(project):
 
 
 def test_planning_imports_no_heavy_library():
-    heavy = "{'torch', 'seaborn', 'pandas', 'optuna', 'duckdb'} & {*sys.modules}"
-    code = f"import sys, mimicdp.planning.planner; print({heavy})"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    # Snakemake loads its Slurm plugin on every run, and that imports pandas.
+    code = """
+import sys, mimicdp.planning.project, mimicdp.planning.schedule
+print("pandas" in sys.modules)
+import mimicdp.planning.planner
+print(*{"torch", "seaborn", "optuna", "duckdb"} & {*sys.modules})
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
 def test_a_wheel_runs_a_users_own_experiment_without_the_checkout(tmp_path):

@@ -1,21 +1,18 @@
 """A workflow's hold on its results folder: alone in it, and replacing only its own files."""
 
 import atexit
-import re
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from mimicdp.config.analyses import ANALYSES
 from mimicdp.config.settings import Settings
 from mimicdp.data.locations import user_files
 from mimicdp.errors import InputError
 from mimicdp.files import private_folder
 from mimicdp.locks import exclusive
-from mimicdp.ownership import open_results
+from mimicdp.ownership import names_a_model, open_results
 
 PRIVATE_FOLDERS = ("data", "studies", "analyses", "predictions")
-_MODEL_FILE = re.compile(r"(.*_(eps[\d.e+-]+|non_private)\.csv|SYNTHETIC\.txt)")
 
 
 class ResultsFolder:
@@ -30,11 +27,9 @@ class ResultsFolder:
     def check(self) -> None:
         self._ledger, self._predictions = open_results(self.folder)
         self._ledger.refuse_others(self.names)
-        models = {f"{name}.csv" for name in (*ANALYSES, *self.settings.predictions)}
+        models = {f"{name}.csv" for name in self.settings.predictions}
         present = [path.name for path in self._predictions.folder.glob("*")]
-        self._predictions.refuse_others(
-            n for n in present if n in models or _MODEL_FILE.fullmatch(n)
-        )
+        self._predictions.refuse_others(n for n in present if n in models or names_a_model(n))
         written = {(self.folder / name).resolve() for name in self.names}
         for path in (*user_files(self.settings), *self.settings.predictions.values()):
             if path.resolve() in written:

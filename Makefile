@@ -28,4 +28,5 @@ $(READY): envs/requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mimicdp needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --requirement envs/requirements.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
 	touch $@

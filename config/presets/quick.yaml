@@ -34,7 +34,7 @@ experiments:
   group_norm: {trials: 3, values: [none, 1, 27], settings: {width: 81}}
   layer_norm: {trials: 3, values: *widths}
   non_private: {trials: 3, values: [81]}
-  lstm: {final_seeds: 0, seeds: 2, settings: {width: 32, epochs: 5, batch_size: 64, learning_rate: 0.01}}
+  lstm: {final_seeds: 0, seeds: 1, settings: {width: 32, epochs: 5, batch_size: 64, learning_rate: 0.01}}
   adaptive_clipping: {trials: 3}
   accountant: {trials: 3}
   private_tuning: {trials: 6, settings: {epochs: 10, batch_size: 256}}
@@ -52,6 +52,7 @@ experiments:
   linear_ablation:
     {trials: 4, epsilons: [1], values: [*linear, {<<: *linear, name: no_pooling, features: all}]}
 
+logistic_regression: {penalty: l2, solver: lbfgs, C: [0.003], feature_limit: 3}
 gradient_boosting: {depths: [2], learning_rate: 0.2, trees: 10}
 split_stability: {splits: 4}
 gradient_norms: {settings: {epochs: 15, batch_size: 128}}

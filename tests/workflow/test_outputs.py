@@ -115,6 +115,15 @@ def test_init_overwrites_nothing(project):
     assert (project.folder / "Snakefile").exists()
 
 
+def test_git_takes_a_new_projects_config_and_none_of_its_data(project):
+    shutil.move(project.results, project.folder / "results")
+    subprocess.run(["git", "init", "--quiet"], cwd=project.folder, check=True)
+    command = ["git", "ls-files", "--others", "--exclude-standard"]
+    listed = subprocess.check_output(command, cwd=project.folder, text=True).splitlines()
+    kept = {".gitignore", "Snakefile", "config", "profiles", "slurm"}
+    assert {name.split("/")[0] for name in listed} == kept
+
+
 def test_planning_imports_no_heavy_library():
     # Snakemake loads its Slurm plugin on every run, and that imports pandas.
     code = """

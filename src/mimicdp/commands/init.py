@@ -10,9 +10,13 @@ Files = dict[Path, bytes]
 
 TEMPLATE = WORKFLOW.parents[1]
 PROJECT_FILES = ("Snakefile", "config/**/*.yaml", "slurm/*.yaml", "profiles/default/*.yaml")
-GITIGNORE = b"""# These hold patient data. Add your results_dir and your data if they lie elsewhere.
+GITIGNORE = b"""# These hold patient data. Add your results_dir if it lies elsewhere.
 /results/
 /downloads/
+*.csv
+*.csv.gz
+*.tsv
+*.parquet
 .snakemake/
 __pycache__/
 """

@@ -85,5 +85,5 @@ def still_to_train(schedule: Schedule, entry: str) -> str:
     left = [task.trials for task in tasks if not schedule.is_finished(task)]
     count = f"{len(left):,} of {len(tasks):,} studies, up to {sum(left):,} trials"
     pilots = {p.study.id for task in tasks for p in task.pilots if not schedule.is_finished(p)}
-    after = f", after {len(pilots)} shared pilots" if pilots else ""
+    after = f", after {len(pilots)} shared pilot{'s' * (len(pilots) > 1)}" if pilots else ""
     return f"To train: {entry}, {count}{after}" if left else ""

@@ -30,7 +30,7 @@ experiments:
   runtime: {trials: 6, values: [0.25, 1.5, 4], settings: {epochs: {low: 1, high: 50}}}
   depth: {trials: 6, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
   width: {trials: 6, values: &widths [9, 81, 243]}
-  activation: {trials: 6, settings: {learning_rate: {low: 0.0009, high: 0.011}}}
+  activation: {trials: 8, settings: {learning_rate: {low: 0.0009, high: 0.011}}}
   group_norm: {trials: 6, values: [none, 1, 27], settings: {width: 81}}
   layer_norm: {trials: 6, values: *widths}
   non_private:

@@ -29,7 +29,7 @@ experiments:
   runtime: {trials: 6, values: [0.05, 0.25, 2]}
   depth: {trials: 6, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
   width: {trials: 6, values: &widths [9, 81, 243]}
-  activation: {trials: 6, settings: {learning_rate: {low: 0.0009, high: 0.011}}}
+  activation: {trials: 8, settings: {learning_rate: {low: 0.0009, high: 0.011}}}
   group_norm: {trials: 6, values: [none, 1, 27], settings: {width: 81}}
   layer_norm: {trials: 6, values: *widths}
   non_private:
@@ -42,7 +42,10 @@ experiments:
     private: false
     trials: 6
     final_seeds: 5
-    values: [{name: mlp}, {name: mlp_pooled, features: pooled}]
+    values:
+      - {name: mlp}
+      - {name: mlp_layer_norm, normalization: layer}
+      - {name: mlp_pooled, features: pooled}
     settings: {<<: *plain, feature_limit: 3, averaging: 0.15}
   lstm: {final_seeds: 0, settings: {width: 64, epochs: 6}}
   adaptive_clipping: {trials: 6}

@@ -31,7 +31,10 @@ experiments:
   tuned_baselines:                  # the improved recipe's feature limit, without privacy
     private: false
     trials: 10
-    values: [{name: mlp}, {name: mlp_pooled, features: pooled}]
+    values:
+      - {name: mlp}
+      - {name: mlp_layer_norm, normalization: layer}
+      - {name: mlp_pooled, features: pooled}
     settings: {<<: *plain, feature_limit: 3, averaging: 0.15}
   lstm: {final_seeds: 0}
   adaptive_clipping: {trials: 10}

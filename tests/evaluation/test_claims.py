@@ -144,7 +144,7 @@ def test_the_first_order_bootstrap_matches_the_exact_one_with_ties_and_unknown_l
     scores = (labels + generator.normal(size=labels.shape)).round(1)
     labels[generator.random(labels.shape) < 0.1] = np.nan
     counts = list(resample_counts(800, 200))
-    exact = bootstrap_aucs(labels, scores, counts, micro=False)[:, -3]
+    exact = bootstrap_aucs(labels, scores, counts)[:, -3]
     auc, influence = macro_auc_influence(labels, scores)
     assert auc == pytest.approx(macro_auc(labels, scores))
     assert np.std(auc + influence @ np.hstack(counts) - exact) < 0.15 * exact.std()

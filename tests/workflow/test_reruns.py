@@ -51,6 +51,27 @@ def test_removing_an_epsilon_and_going_back_update_a_figure_without_snakemakes_r
     assert project.journals() == before
 
 
+def test_another_epsilon_bootstraps_only_its_own_models_and_gives_a_fresh_runs_tables(project):
+    cache = project.results / ".mimicdp/cache"
+
+    def cached():
+        return {path: path.stat().st_mtime_ns for path in cache.rglob("*.npz")}
+
+    def tables():
+        names = ("auc", "metrics", "privacy_utility", "claim_conditions")
+        return [(project.results / f"tables/{name}.csv").read_text() for name in names]
+
+    before = cached()
+    project.edit(epsilons=[2, 5])
+    project.run("tables")
+    assert before.items() < cached().items()
+    with_cache = tables()
+    shutil.rmtree(cache)
+    project.run("tables", "--forcerun", "score_tables", "model_tables")
+    assert tables() == with_cache
+    assert before.keys() < cached().keys()
+
+
 def test_raising_trials_adds_to_the_journals_and_lowering_uses_the_first(project):
     before, first = project.journals(), project.table("trials")
     project.edit(trials=5)

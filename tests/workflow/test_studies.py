@@ -51,12 +51,12 @@ def test_kills_at_random_moments_lose_no_finished_trial(project, pruning):
     while counts[-1] < TRIALS - 2:
         writer = FORK.Process(target=complete, args=(project, study))
         writer.start()
-        while writer.is_alive() and len(store.trials()) == counts[-1]:
+        while writer.is_alive() and len(store.outcomes()) == counts[-1]:
             time.sleep(0.002)
         time.sleep(chance.uniform(0, 0.03))
         writer.kill()
         writer.join()
-        counts.append(len(store.trials()))
+        counts.append(len(store.outcomes()))
         assert counts[-1] > counts[-2]
     assert len(counts) > 4
     assert complete(project, study) == expected

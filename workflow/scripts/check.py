@@ -1,7 +1,6 @@
 from pathlib import Path
 
 from mimicdp.commands.check import checked
-
 from mimicdp.errors import InputError
 from mimicdp.files import write_text
 from mimicdp.job import job

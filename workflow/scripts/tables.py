@@ -1,4 +1,5 @@
 from mimicdp.config.settings import Settings
+from mimicdp.evaluation.cache import Cache
 from mimicdp.evaluation.catalogue import table_groups
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.tables import write_tables
@@ -7,4 +8,6 @@ from mimicdp.planning.requests import fulfilling
 
 with job(snakemake.log[0]), fulfilling(snakemake.input.request) as request:
     settings = Settings(**request["config"], results_dir=snakemake.params.results)
-    write_tables(table_groups(settings)[snakemake.rule], Results(settings), settings.results_dir)
+    cache = Cache.of_code(settings.results_dir / ".mimicdp/cache", "-".join(request["code"]))
+    results = Results(settings, cache=cache)
+    write_tables(table_groups(settings)[snakemake.rule], results, settings.results_dir)

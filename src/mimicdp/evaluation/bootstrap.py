@@ -1,10 +1,12 @@
 """The bootstrap: sort once, then treat every resample as a vector of weights."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
 
+from mimicdp.evaluation.cache import Cache
 from mimicdp.metrics import METRICS, Metric, RowMean
 
 AVERAGES = ("macro", "micro", "weighted")
@@ -25,6 +27,7 @@ def resample_counts(rows: int, resamples: int) -> Iterator[np.ndarray]:
         yield np.array(counts, np.uint8).T.copy()
 
 
+@lru_cache(maxsize=2)
 def whole_then_resampled(rows: int, resamples: int) -> list[np.ndarray]:
     """Counts under which a statistic's first draw is its value on the rows as they are."""
     return [np.ones((rows, 1), np.uint8), *resample_counts(rows, resamples)]
@@ -119,17 +122,13 @@ def bootstrap(
     return np.vstack([values, _average(values)]).T
 
 
-def bootstrap_aucs(
-    labels: np.ndarray, scores: np.ndarray, counts: list[np.ndarray], *, micro: bool = True
-) -> np.ndarray:
+def bootstrap_aucs(labels: np.ndarray, scores: np.ndarray, counts: list[np.ndarray]) -> np.ndarray:
     """(resamples, labels + 3): every label, then AVERAGES over the labels that have an AUC."""
     aucs = _draws(_scorer(METRICS["auroc"], labels, scores), counts)
     positive = (labels == 1).T.astype(np.float32)
     positives = _draws(lambda weights: positive @ weights, counts)
-    pooled = np.full(aucs.shape[1], np.nan)
-    if micro:
-        rows = np.arange(len(labels)).repeat(labels.shape[1])
-        pooled = _draws(_auroc(labels.ravel(), scores.ravel(), rows, len(labels)), counts)
+    rows = np.arange(len(labels)).repeat(labels.shape[1])
+    pooled = _draws(_auroc(labels.ravel(), scores.ravel(), rows, len(labels)), counts)
     return np.vstack([aucs, _average(aucs), pooled, _average(aucs, positives)]).T
 
 
@@ -144,6 +143,34 @@ def interval(draws: np.ndarray, alpha: float = 0.05) -> tuple[float, float]:
         return np.nan, np.nan
     low, high = np.quantile(draws, [alpha / 2, 1 - alpha / 2])
     return float(low), float(high)
+
+
+def intervals(
+    metric: str, labels: np.ndarray, scores: np.ndarray, resamples: int, cache: Cache
+) -> np.ndarray:
+    """Low and high for every label, then for the macro average or, of `auroc`, for AVERAGES."""
+
+    def compute() -> np.ndarray:
+        _, *counts = whole_then_resampled(len(labels), resamples)
+        if metric == "auroc":
+            draws = bootstrap_aucs(labels, scores, counts)
+        else:
+            draws = bootstrap(METRICS[metric], labels, scores, counts)
+        return np.array([interval(column) for column in draws.T])
+
+    return cache.get(compute, "intervals", metric, labels, scores, resamples)
+
+
+def macro_auc_draws(
+    labels: np.ndarray, scores: np.ndarray, members: np.ndarray, resamples: int, cache: Cache
+) -> np.ndarray:
+    """The macro AUC of the rows in `members`, then its draws as all rows are resampled."""
+
+    def compute() -> np.ndarray:
+        counts = [block[members] for block in whole_then_resampled(len(labels), resamples)]
+        return bootstrap(METRICS["auroc"], labels[members], scores[members], counts)[:, -1]
+
+    return cache.get(compute, "macro draws", labels, scores, members, resamples)
 
 
 def with_interval(estimate: np.ndarray) -> tuple[float, float, float]:

@@ -13,7 +13,8 @@ import pandas as pd
 
 from mimicdp.config.expansion import Point
 from mimicdp.config.identity import digest
-from mimicdp.evaluation.bootstrap import resample_counts
+from mimicdp.evaluation.bootstrap import whole_then_resampled
+from mimicdp.evaluation.cache import NO_CACHE, Cache
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import repeats_table, studies_table
 
@@ -58,6 +59,7 @@ class Evidence:
         resamples: int,
         patients: np.ndarray | None = None,
         searches: pd.DataFrame | None = None,
+        cache: Cache = NO_CACHE,
     ) -> None:
         number = pd.to_numeric(studies.value.replace("layer", "1"), errors="coerce")
         self.studies = studies.assign(number=number)[studies.status == "trained"]
@@ -74,7 +76,7 @@ class Evidence:
         self.patient_of = pd.factorize(np.arange(len(labels)) if patients is None else patients)[0]
         self.missing = np.full(resamples + 1, np.nan)
         self.view: View = "all"
-        self._counts: list[np.ndarray] = []
+        self.cache = cache
         self._scores: dict[tuple[str, int, int], Estimate] = {}
         self._errors: dict[Any, tuple[float, float, Estimate]] = {}
 
@@ -89,11 +91,17 @@ class Evidence:
 
     def _resampled(self, predictions: list[np.ndarray]) -> Estimate:
         """The bootstrap to first order: one product for all seeds, where the exact one sorts."""
-        aucs, rows = zip(*(macro_auc_influence(self.labels, p) for p in predictions), strict=True)
-        influence = np.bincount(self.patient_of, np.mean(rows, axis=0)).astype(np.float32)
-        if not self._counts:
-            self._counts += resample_counts(len(influence), self.resamples)
-        return np.mean(aucs) + np.concatenate([[0], *(influence @ each for each in self._counts)])
+
+        def compute() -> Estimate:
+            aucs, rows = zip(
+                *(macro_auc_influence(self.labels, p) for p in predictions), strict=True
+            )
+            influence = np.bincount(self.patient_of, np.mean(rows, axis=0)).astype(np.float32)
+            _, *counts = whole_then_resampled(len(influence), self.resamples)
+            return np.mean(aucs) + np.concatenate([[0], *(influence @ each for each in counts)])
+
+        inputs = self.labels, self.patient_of, self.resamples, *predictions
+        return self.cache.get(compute, "first-order draws", *inputs)
 
     def _viewed(self, score: Estimate) -> Estimate:
         return score if self.holds("test size") else np.full_like(score, score[0])
@@ -197,4 +205,4 @@ def evidence_of(
 
     resamples = results.settings.claims.resamples
     studies, searches = studies_table(results), repeats_table(results)
-    return Evidence(studies, labels, predict, resamples, patients, searches)
+    return Evidence(studies, labels, predict, resamples, patients, searches, results.cache)

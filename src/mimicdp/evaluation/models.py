@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
+import numpy as np
 import torch
 
 from mimicdp.config.analyses import ANALYSES
@@ -16,8 +17,12 @@ from mimicdp.evaluation.compared import Model
 from mimicdp.evaluation.families import FROM_FILE, family, model_id
 from mimicdp.evaluation.results import Results
 from mimicdp.search.outcome import Outcome
-from mimicdp.training.examples import Splits, load_splits
+from mimicdp.training.examples import Examples, Splits, load_splits
 from mimicdp.training.prediction import Prediction, from_arrays, predict
+
+
+def _side_by_side(model: torch.nn.Module, data: Examples) -> np.ndarray:
+    return np.column_stack(predict(model, data))
 
 
 @dataclass
@@ -31,11 +36,11 @@ class Predictor:
             self.results.settings.privacy_unit
         )
 
-    def predictions(self, point: Point, split: str = "test") -> list[Prediction]:
+    def predictions(self, point: Point, split: str = "test") -> Iterator[Prediction]:
         """Those of the point's best trial, one per seed."""
         best = self.results.best(point)
         if best is None:
-            return []
+            return
         settings, folder = best.settings, self.results.folder
         series = settings.kind.inputs == "series"
         if series not in self._splits:
@@ -43,7 +48,15 @@ class Predictor:
             self._splits[series] = load_splits(self.dataset, folder / "data", settings.model, cpu)
         data = getattr(self._splits[series], split)
         arrays = self.results.weights(point)
-        return [predict(model, data) for model in from_arrays(arrays, settings, data.shape)]
+        for seed, model in enumerate(from_arrays(arrays, settings, data.shape)):
+            if not series:
+                yield predict(model, data)
+                continue
+            # Only a model of the hourly series is slow enough to be worth the space.
+            weights = (array[seed] for array in arrays.values())
+            name = f"predictions of trial {best.number} of {point.study.id} for {split}"
+            found = self.results.cache.get(partial(_side_by_side, model, data), name, *weights)
+            yield Prediction(found[:, :-1], found[:, -1])
 
     @cached_property
     def models(self) -> list[Model]:

@@ -6,7 +6,8 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from mimicdp.evaluation.bootstrap import bootstrap, interval, resample_counts
+from mimicdp.evaluation.bootstrap import intervals
+from mimicdp.evaluation.cache import NO_CACHE, Cache
 from mimicdp.evaluation.catalogue import FEWEST_SHARED
 from mimicdp.evaluation.compared import Model
 from mimicdp.metrics import METRICS
@@ -16,19 +17,22 @@ Z = NormalDist().inv_cdf(0.975)
 
 
 def metrics_table(
-    models: list[Model], labels: np.ndarray, names: Sequence[str], resamples: int
+    models: list[Model],
+    labels: np.ndarray,
+    names: Sequence[str],
+    resamples: int,
+    cache: Cache = NO_CACHE,
 ) -> pd.DataFrame:
-    counts, rows = list(resample_counts(len(labels), resamples)), []
+    rows = []
     for model in models:
         for name, metric in METRICS.items():
-            values = np.full(len(names) + 1, np.nan)
-            draws = values[None]
+            values, ends = np.full(len(names) + 1, np.nan), np.full((len(names) + 1, 2), np.nan)
             if model.gives_probabilities or not metric.needs_probabilities:
                 by_label = metric.by_label(labels, model.scores[0])
                 values = np.append(by_label, pd.Series(by_label).mean())
-                draws = bootstrap(metric, labels, model.scores[0], counts)
-            for task, value, column in zip([*names, "macro"], values, draws.T, strict=True):
-                rows.append([model.name, task, name, value, *interval(column)])
+                ends = intervals(name, labels, model.scores[0], resamples, cache)[: len(values)]
+            for task, value, (low, high) in zip([*names, "macro"], values, ends, strict=True):
+                rows.append([model.name, task, name, value, low, high])
     return pd.DataFrame(rows, columns=["model", "task", "metric", "value", "low", "high"])
 
 

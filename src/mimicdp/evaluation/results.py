@@ -14,6 +14,7 @@ from mimicdp.config.expansion import Point, expand, list_analyses, trials_needed
 from mimicdp.config.settings import Settings
 from mimicdp.config.study import Study
 from mimicdp.errors import InputError
+from mimicdp.evaluation.cache import NO_CACHE, Cache
 from mimicdp.evaluation.overview import Overview, overview
 from mimicdp.search.chosen import Chosen
 from mimicdp.search.outcome import Outcome, best_of
@@ -27,6 +28,7 @@ class Results:
 
     settings: Settings
     partial: bool = False
+    cache: Cache = NO_CACHE
     _journals: dict[str, list[Outcome]] = field(default_factory=dict, init=False)
     _chosen: dict[tuple[str, int], Chosen | None] = field(default_factory=dict, init=False)
 

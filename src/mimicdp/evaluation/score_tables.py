@@ -8,13 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.config.expansion import Point
-from mimicdp.evaluation.bootstrap import (
-    AVERAGES,
-    bootstrap_aucs,
-    interval,
-    point_aucs,
-    resample_counts,
-)
+from mimicdp.evaluation.bootstrap import AVERAGES, interval, intervals, point_aucs
 from mimicdp.evaluation.claim_rules import ClaimInputs
 from mimicdp.evaluation.claims import claim_tables
 from mimicdp.evaluation.evidence import Evidence, evidence_of
@@ -75,14 +69,14 @@ def write_predictions(predictor: Predictor, folder: Path) -> None:
 
 def auc_table(predictor: Predictor) -> pd.DataFrame:
     labels, names = predictor.dataset.y("test"), predictor.dataset.info.labels
-    counts = list(resample_counts(len(labels), predictor.results.settings.bootstrap))
+    resamples, cache = predictor.results.settings.bootstrap, predictor.results.cache
     one_class = ~((labels == 0).any(axis=0) & (labels == 1).any(axis=0))
     left_out = f"leaves out {one_class.sum()} labels with one class" if one_class.any() else ""
     notes = ["one class in the test split" if each else "" for each in one_class]
     notes += ["" if average == "micro" else left_out for average in AVERAGES]
     rows = []
     for model in predictor.models:
-        draws = bootstrap_aucs(labels, model.scores[0], counts)
+        ends = intervals("auroc", labels, model.scores[0], resamples, cache)
         by_seed = np.array([point_aucs(labels, scores) for scores in model.scores])
         seed, study = (
             (predictor.results.seeds(model.point)[0], model.point.study.id)
@@ -93,7 +87,7 @@ def auc_table(predictor: Predictor) -> pd.DataFrame:
             aucs = by_seed[:, index]
             seeds = (seed, aucs.mean(), spread(aucs[~np.isnan(aucs)].tolist()), len(aucs))
             origin = (model.epsilon, model.family, study, notes[index])
-            rows.append([model.name, task, aucs[0], *interval(draws[:, index]), *seeds, *origin])
+            rows.append([model.name, task, aucs[0], *ends[index], *seeds, *origin])
     return pd.DataFrame(rows, columns=AUC_COLUMNS.split()).astype({"seed": "Int64"})
 
 
@@ -109,7 +103,8 @@ def membership_table(predictor: Predictor) -> pd.DataFrame:
     for model in predictor.models:
         if model.point:
             members, others = (
-                predictor.predictions(model.point, split)[0].losses for split in ("train", "test")
+                next(predictor.predictions(model.point, split)).losses
+                for split in ("train", "test")
             )
             losses = np.concatenate([members, others])[:, None]
             auc = macro_auc((np.arange(len(losses)) < len(members))[:, None], -losses)

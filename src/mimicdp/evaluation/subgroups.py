@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from mimicdp.evaluation.bootstrap import bootstrap, whole_then_resampled, with_interval
+from mimicdp.evaluation.bootstrap import macro_auc_draws, with_interval
+from mimicdp.evaluation.cache import NO_CACHE, Cache
 from mimicdp.evaluation.catalogue import FEWEST_SHARED, MOST_RESAMPLES
 from mimicdp.evaluation.compared import Model
-from mimicdp.metrics import METRICS
 
 COLUMNS = """column group rows labels model family epsilon auc low high reference loss loss_low
 loss_high excess_loss excess_low excess_high note"""
@@ -21,12 +21,16 @@ FEWEST_CASES = 10  # with fewer rows of a class, a bootstrap interval is too nar
 
 
 def subgroups_table(
-    best: dict[float, Model], labels: np.ndarray, groups: Mapping[str, np.ndarray], resamples: int
+    best: dict[float, Model],
+    labels: np.ndarray,
+    groups: Mapping[str, np.ndarray],
+    resamples: int,
+    cache: Cache = NO_CACHE,
 ) -> pd.DataFrame:
     """The rows for everyone come first, and have neither a column nor a group."""
     rows: list[dict] = []
     if best and groups:
-        scorer = _GroupScorer(best, labels, min(resamples, MOST_RESAMPLES))
+        scorer = _GroupScorer(best, labels, min(resamples, MOST_RESAMPLES), cache)
         rows += scorer.rows(np.arange(len(labels)))
         rows += [row for name in groups for row in _column_rows(name, groups[name], scorer)]
     return pd.DataFrame(rows, columns=COLUMNS.split()).astype({"rows": "Int64", "labels": "Int64"})
@@ -50,9 +54,10 @@ def _natural_order(group: str) -> tuple[float, bool, str]:
 
 
 class _GroupScorer:
-    def __init__(self, best: dict[float, Model], labels: np.ndarray, resamples: int) -> None:
-        self.best, self.labels = best, labels
-        self.counts = whole_then_resampled(len(labels), resamples)
+    def __init__(
+        self, best: dict[float, Model], labels: np.ndarray, resamples: int, cache: Cache
+    ) -> None:
+        self.best, self.labels, self.resamples, self.cache = best, labels, resamples, cache
         self.overall_losses = self._losses(self._estimates(np.arange(len(labels))))
 
     def rows(self, members: np.ndarray) -> Iterator[dict]:
@@ -69,14 +74,14 @@ class _GroupScorer:
             yield about | row
 
     def _shareable(self, members: np.ndarray) -> np.ndarray:
-        """The group's labels, less those that are known for too few of its rows."""
-        labels = self.labels[members]
-        return np.where((~np.isnan(labels)).sum(axis=0) >= FEWEST_SHARED, labels, np.nan)
+        """All rows' labels, less those that are known for too few of the group's rows."""
+        known = (~np.isnan(self.labels[members])).sum(axis=0)
+        return np.where(known >= FEWEST_SHARED, self.labels, np.nan)
 
     def _estimates(self, members: np.ndarray) -> dict[float, np.ndarray]:
-        labels, counts = self._shareable(members), [block[members] for block in self.counts]
+        labels = self._shareable(members)
         return {
-            epsilon: bootstrap(METRICS["auroc"], labels, model.scores[0][members], counts)[:, -1]
+            epsilon: macro_auc_draws(labels, model.scores[0], members, self.resamples, self.cache)
             for epsilon, model in self.best.items()
         }
 
@@ -86,7 +91,7 @@ class _GroupScorer:
         return {e: estimates[math.inf] - estimates[e] for e in estimates if e < math.inf}
 
     def _about(self, members: np.ndarray) -> dict:
-        labels = self._shareable(members)
+        labels = self._shareable(members)[members]
         rarer = np.minimum((labels == 0).sum(axis=0), (labels == 1).sum(axis=0))
         scored = rarer[rarer > 0]
         few = not len(scored) or np.median(scored) < FEWEST_CASES

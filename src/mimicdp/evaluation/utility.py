@@ -5,19 +5,23 @@ import math
 import numpy as np
 import pandas as pd
 
-from mimicdp.evaluation.bootstrap import bootstrap, whole_then_resampled, with_interval
+from mimicdp.evaluation.bootstrap import macro_auc_draws, with_interval
+from mimicdp.evaluation.cache import NO_CACHE, Cache
 from mimicdp.evaluation.catalogue import MOST_RESAMPLES
 from mimicdp.evaluation.compared import Model
-from mimicdp.metrics import METRICS
 
 COLUMNS = "model family epsilon auc low high seeds best reference loss loss_low loss_high"
 
 
 def privacy_utility_table(
-    models: list[Model], best: dict[float, Model], labels: np.ndarray, resamples: int
+    models: list[Model],
+    best: dict[float, Model],
+    labels: np.ndarray,
+    resamples: int,
+    cache: Cache = NO_CACHE,
 ) -> pd.DataFrame:
-    counts = whole_then_resampled(len(labels), min(resamples, MOST_RESAMPLES))
-    estimates = {model.name: _mean_over_seeds(model, labels, counts) for model in models}
+    resamples = min(resamples, MOST_RESAMPLES)
+    estimates = {model.name: _mean_over_seeds(model, labels, resamples, cache) for model in models}
     reference = best[math.inf].name if math.inf in best else ""
     rows = []
     for model in models:
@@ -28,9 +32,10 @@ def privacy_utility_table(
     return pd.DataFrame(rows, columns=COLUMNS.split())
 
 
-def _mean_over_seeds(model: Model, labels: np.ndarray, counts: list[np.ndarray]) -> np.ndarray:
+def _mean_over_seeds(model: Model, labels: np.ndarray, resamples: int, cache: Cache) -> np.ndarray:
     """The value, then draws in which both the test rows and the luck of the seeds vary."""
-    seeds = np.array([bootstrap(METRICS["auroc"], labels, s, counts)[:, -1] for s in model.scores])
+    everyone = np.arange(len(labels))
+    seeds = np.array([macro_auc_draws(labels, s, everyone, resamples, cache) for s in model.scores])
     error = seeds[:, 0].std(ddof=1) / math.sqrt(len(seeds)) if len(seeds) > 1 else 0
     luck = np.random.default_rng(list(model.name.encode())).normal(size=seeds.shape[1] - 1)
     return seeds.mean(axis=0) + np.append(0, error * luck)

@@ -16,17 +16,14 @@ from optuna.trial import FrozenTrial
 
 from mimicdp.config.study import Study
 from mimicdp.errors import InputError
-from mimicdp.files import (
-    atomic,
-    private_folder,
-    read_json,
-    write_json,
-)
+from mimicdp.files import atomic, private_folder, read_json, write_json
 from mimicdp.locks import exclusive
 from mimicdp.migrations import FORMAT_VERSION, upgrade
 from mimicdp.search.outcome import Outcome
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)  # it would repeat our errors with a traceback
+
+ADD_TRIAL = 4  # the journal's code for a line that holds a trial
 
 
 class _AlreadyLocked:
@@ -91,32 +88,52 @@ class Store:
         paths = [self.final_path(best.number, final) for final in range(count)] if best else []
         return [Outcome.from_record(read_json(path)) for path in paths if is_intact(path)]
 
-    def stored_trials(self) -> dict[int, FrozenTrial]:
-        """By number. Safe beside a running writer."""
+    def _records(self) -> dict[int, dict[str, Any]]:
+        """Each trial's user attributes, by number. Safe beside a running writer.
+
+        Only the lines are read: letting Optuna replay them takes five times as long.
+        """
         if not self.journal.exists():
             return {}
         if is_intact(self.settings):
             read_json(self.settings)  # refuses a folder of a later format
-        try:
-            storage = self._storage()
-            stored = _open(storage).get_trials(deepcopy=False) if storage.get_all_studies() else []
-        except (ValueError, KeyError, TypeError, AssertionError) as error:
-            raise InputError(self._damage(error)) from None
+        numbered: dict[int, dict[str, Any]] = {}
+        with self._naming_damage():
+            for line in JournalFileBackend(str(self.journal)).read_logs(0):
+                if line["op_code"] == ADD_TRIAL:
+                    record = self._upgraded(line["user_attrs"])
+                    # Where a file system ignores locks, two writers each add the same trial.
+                    numbered.setdefault(record["number"], record)
+        return numbered
+
+    def _upgraded(self, record: dict[str, Any]) -> dict[str, Any]:
+        version = record.get("format_version", 1)  # release 1 wrote none
+        return upgrade("trial", self.journal, version, record)
+
+    def outcomes(self, limit: int | None = None) -> list[Outcome]:
+        """In order, up to the first that is missing."""
+        records = self._records()
+        numbers = itertools.takewhile(records.__contains__, range(len(records))[:limit])
+        return [Outcome.from_record(records[number]) for number in numbers]
+
+    def stored_trials(self) -> dict[int, FrozenTrial]:
+        """By number, in the form that a sampler takes. Call it while `writing`."""
         numbered: dict[int, FrozenTrial] = {}
+        with self._naming_damage():
+            stored = _open(self._storage()).get_trials(deepcopy=False)
         for trial in stored:
-            version = trial.user_attrs.get("format_version", 1)  # release 1 wrote none
-            trial.user_attrs = upgrade("trial", self.journal, version, trial.user_attrs)
-            # Where a file system ignores locks, two writers each add the same trial.
+            trial.user_attrs = self._upgraded(trial.user_attrs)
             numbered.setdefault(trial.user_attrs["number"], trial)
         return numbered
 
-    def trials(self) -> list[FrozenTrial]:
-        """In order, up to the first that is missing."""
-        stored = self.stored_trials()
-        return [stored[n] for n in itertools.takewhile(stored.__contains__, itertools.count())]
-
-    def outcomes(self, limit: int | None = None) -> list[Outcome]:
-        return [Outcome.from_record(trial.user_attrs) for trial in self.trials()[:limit]]
+    @contextmanager
+    def _naming_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, AssertionError) as error:
+            raise InputError(self._damage(error)) from None
 
     def _damage(self, error: Exception) -> str:
         lines = self.journal.read_bytes().split(b"\n")[:-1]
@@ -147,8 +164,10 @@ class Store:
         """Repair what a killed writer left, and open the journal."""
         with self.locked(study):
             self._repair()
-            self.stored_trials()  # refuses a damaged journal before anything is added to it
-            if not self._storage().get_all_studies():
+            self._records()  # refuses a damaged journal before anything is added to it
+            with self._naming_damage():
+                is_new = not self._storage().get_all_studies()
+            if is_new:
                 self._begin()
             yield _open(self._storage())
 

@@ -75,7 +75,5 @@ METRICS = {
     ),
     "prevalence": Metric("Prevalence", RowMean(lambda y, risk: y)),
 }
-SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.better)
 
-label_aucs = METRICS["auroc"].by_label
 macro_auc = METRICS["auroc"].macro

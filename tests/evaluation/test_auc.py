@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from mimicdp.evaluation.bootstrap import AVERAGES, bootstrap_aucs, point_aucs, resample_counts
-from mimicdp.metrics import label_aucs, macro_auc
+from mimicdp.metrics import METRICS, macro_auc
 
 
 def problem(seed, levels, rows=80):
@@ -24,7 +24,7 @@ def test_every_auc_equals_scikit_learns_with_ties(seed, levels):
     labels, scores = problem(seed, levels)
     expected = scikit_learn(labels, scores)
     assert point_aucs(labels, scores) == pytest.approx(expected, abs=1e-12)
-    assert label_aucs(labels, scores) == pytest.approx(expected[:4], abs=1e-12)
+    assert METRICS["auroc"].by_label(labels, scores) == pytest.approx(expected[:4], abs=1e-12)
 
 
 def test_each_resample_equals_scikit_learn_on_the_repeated_rows():

@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
 
+from mimicdp.config.loading import MAIN_CONFIG, load_settings
+from mimicdp.errors import InputError
 from mimicdp.evaluation.bootstrap import bootstrap, point_aucs, whole_then_resampled
-from mimicdp.metrics import METRICS, SELECTABLE, Metric
+from mimicdp.metrics import METRICS, Metric
 
 REFERENCE = {
     "auroc": roc_auc_score,
@@ -39,11 +41,18 @@ def test_each_metric_equals_scikit_learns_on_the_known_rows(name, seed, levels):
     assert METRICS[name].macro(labels, risks) == pytest.approx(np.mean(expected), abs=1e-12)
 
 
-@pytest.mark.parametrize("name", SELECTABLE)
+@pytest.mark.parametrize("name", [name for name, each in METRICS.items() if each.better])
 def test_a_search_prefers_the_better_predictions(name):
     labels, risks = problem(0)
     assert 1 >= METRICS[name].objective(labels, risks) > METRICS[name].objective(labels, 1 - risks)
     assert METRICS[name].objective(labels, 1 - risks) >= 0
+
+
+def test_a_config_can_select_on_any_metric_that_has_a_direction(monkeypatch):
+    monkeypatch.setitem(METRICS, "mine", Metric("Mine", brier_score_loss, "lower"))
+    assert load_settings([MAIN_CONFIG], {"select_metric": "mine"}).select_metric == "mine"
+    with pytest.raises(InputError, match="one of auroc, auprc, brier, mine"):
+        load_settings([MAIN_CONFIG], {"select_metric": "prevalence"})
 
 
 def test_the_bootstrap_leaves_out_unknown_labels():

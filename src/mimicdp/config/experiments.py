@@ -2,12 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    PositiveFloat,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from mimicdp.config.base import Numbers, Section, Seeds, Trials
 from mimicdp.config.space import Choices, Range
@@ -18,6 +13,15 @@ def _tpe_alias(name: object) -> object:
     return "tpe" if name == "bayesian" else name
 
 
+def _selectable(name: str) -> str:
+    if name != "auroc":  # the default spares planning the import of NumPy
+        from mimicdp.metrics import METRICS
+
+        if name not in (allowed := [key for key, metric in METRICS.items() if metric.better]):
+            raise ValueError(f"one of {', '.join(allowed)}")
+    return name
+
+
 Sampler = Annotated[
     Literal["tpe", "gaussian_process", "evolutionary", "reinforcement", "random", "private_random"],
     BeforeValidator(_tpe_alias),
@@ -25,7 +29,7 @@ Sampler = Annotated[
 Strategy = Literal[
     "grid", "random", "bayesian", "gaussian_process", "evolutionary", "reinforcement"
 ]
-SelectMetric = Literal["auroc", "auprc", "brier"]
+SelectMetric = Annotated[str, AfterValidator(_selectable)]
 FinalSeeds = Annotated[int, Field(ge=0, le=1000)]
 Repeats = Annotated[int, Field(ge=1, le=100)]
 

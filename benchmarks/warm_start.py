@@ -8,6 +8,7 @@ Both are scored by fresh seeds of the settings that they chose. It can be stoppe
 import argparse
 import itertools
 from dataclasses import replace
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -49,8 +50,8 @@ def run(folder: Path, search_seed: int, *, warm: bool, repeats: int = 1) -> Resu
     results = Results(load_settings([MAIN_CONFIG, POINTS], keys))
     if not warm:  # the setting final_seeds would also cut the search's seeds from three to one
         results.planned = [replace(p, final_seeds=COLD_FINAL_SEEDS) for p in results.planned]
-    for point in results.planned:
-        complete_task(point.task, folder, "cpu")
+    with get_context("spawn").Pool() as pool:
+        pool.starmap(complete_task, [(p.task, folder, "cpu") for p in results.planned], chunksize=1)
     return results
 
 
@@ -129,7 +130,7 @@ def main() -> None:
     parser.add_argument("data_dir", type=Path)
     parser.add_argument("--folder", type=Path, default=Path("results/benchmarks/warm_start"))
     parser.add_argument("--search-seeds", type=int, default=3)
-    parser.add_argument("--repeated", type=int, default=2, help="search seeds that get two repeats")
+    parser.add_argument("--repeated", type=int, default=4, help="search seeds that get two repeats")
     arguments = parser.parse_args()
     folder, seeds, sharing = arguments.folder, range(arguments.search_seeds), studies_per_pilot()
     if not (folder / "data/dataset.json").exists():

@@ -19,28 +19,30 @@ defaults:
   noise_multiplier: {low: 0.7, high: 5, log: true}
   weight_decay: 0.001
   epochs: &epochs {low: 5, high: 25}
-  batch_size: &batch {low: 64, high: 512}
+  batch_size: &batch {low: 64, high: 2048}
 
 experiments:
   noise_multiplier:
-    {trials: 6, values: [1, 2, 4], settings: &short {epochs: *epochs, batch_size: *batch}}
-  clipping_bound: {trials: 6, values: [0.01, 0.3, 1, 10], settings: *short}
-  batch_size: {trials: 6, values: [64, 512, full]}
-  runtime: {trials: 6, values: [0.05, 0.25, 2]}
-  depth: {trials: 6, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
-  width: {trials: 6, values: &widths [9, 81, 243]}
-  activation: {trials: 8, settings: {learning_rate: {low: 0.0009, high: 0.011}}}
-  group_norm: {trials: 6, values: [none, 1, 27], settings: {width: 81}}
-  layer_norm: {trials: 6, values: *widths}
+    trials: 10
+    values: [1, 2, 4]
+    settings: {epochs: {low: 5, high: 75}, batch_size: {low: 64, high: 3072}}
+  clipping_bound: {trials: 10, values: [0.01, 0.3, 1, 10], settings: {epochs: *epochs, batch_size: *batch}}
+  batch_size: {trials: 10, values: [64, 512, full]}
+  runtime: {trials: 10, values: [0.05, 0.25, 2]}
+  depth: {trials: 10, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
+  width: {trials: 10, values: &widths [9, 81, 243]}
+  activation: {trials: 10, settings: {learning_rate: {low: 0.0009, high: 0.011}}}
+  group_norm: {trials: 10, values: [none, 1, 27], settings: {width: 81}}
+  layer_norm: {trials: 10, values: *widths}
   non_private:
-    trials: 6
+    trials: 10
     values: [81]
     settings: &plain
       learning_rate: {low: 1e-5, high: 0.01, log: true}
       weight_decay: {low: 1e-5, high: 0.3, log: true}
   tuned_baselines:                  # the improved recipe's feature limit, without privacy
     private: false
-    trials: 6
+    trials: 10
     final_seeds: 5
     values:
       - {name: mlp}
@@ -48,8 +50,8 @@ experiments:
       - {name: mlp_pooled, features: pooled}
     settings: {<<: *plain, feature_limit: 3, averaging: 0.15}
   lstm: {final_seeds: 0, settings: {width: 64, epochs: 6}}
-  adaptive_clipping: {trials: 6}
-  accountant: {trials: 6}
+  adaptive_clipping: {trials: 10}
+  accountant: {trials: 10}
   private_tuning: {trials: 12, settings: {epochs: 15, batch_size: 256}}
   recipe:
     trials: 24
@@ -72,22 +74,21 @@ experiments:
         batch_size: full
         noise_multiplier: calibrated
         accountant: gaussian
-        epochs: {low: 10, high: 40, log: true}
-        clipping_bound: {low: 0.5, high: 4, log: true}
-        learning_rate: {low: 0.5, high: 10, log: true}
-  ablation: {trials: 6, final_seeds: 3, epsilons: [1]}
+        epochs: {low: 10, high: 20}
+        clipping_bound: 1             # only its product with the learning rate matters much
+        learning_rate: {low: 4, high: 30, log: true}
+  ablation: {trials: 10, final_seeds: 3, epsilons: [1]}
   linear_ablation:                  # the linear recipe, less one part at a time
-    trials: 48
+    trials: 24
     final_seeds: 5
     epsilons: [1, 4]
     values:
       - *linear
       - {<<: *linear, name: no_pooling, features: all}
       - {<<: *linear, name: no_feature_limit, feature_limit: null}
-      - {<<: *linear, name: no_input_norm, input_norm: null,
-         clipping_bound: {low: 2, high: 16, log: true},
-         learning_rate: {low: 0.03, high: 0.6, log: true}}
-      - {<<: *linear, name: no_momentum, momentum: 0, learning_rate: {low: 1, high: 20, log: true}}
+      - {<<: *linear, name: no_input_norm, input_norm: null, clipping_bound: 4,
+         learning_rate: {low: 0.2, high: 1.6, log: true}}
+      - {<<: *linear, name: no_momentum, momentum: 0, learning_rate: {low: 8, high: 60, log: true}}
       - {<<: *linear, name: no_exact_accounting, accountant: rdp}
   linear_non_private:               # the linear recipe without privacy
     private: false
@@ -95,6 +96,7 @@ experiments:
     trials: 16
     values:
       - {<<: *linear, epochs: {low: 20, high: 200, log: true},
+         learning_rate: {low: 0.5, high: 10, log: true},
          weight_decay: {low: 1e-5, high: 0.01, log: true}}
 
 logistic_regression:

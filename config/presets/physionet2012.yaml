@@ -26,7 +26,8 @@ experiments:
     trials: 10
     values: [1, 2, 4]
     settings: {epochs: {low: 5, high: 75}, batch_size: {low: 64, high: 3072}}
-  clipping_bound: {trials: 10, values: [0.01, 0.3, 1, 10], settings: {epochs: *epochs, batch_size: *batch}}
+  clipping_bound:
+    {trials: 10, values: [0.01, 0.3, 1, 10], settings: {epochs: *epochs, batch_size: *batch}}
   batch_size: {trials: 10, values: [64, 512, full]}
   runtime: {trials: 10, values: [0.05, 0.25, 2]}
   depth: {trials: 10, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}

@@ -135,13 +135,14 @@ class Evidence:
         seeds = np.nan_to_num(np.mean(neighbours.test_auc_sd**2))
         alike = self.studies[self.studies.epsilon == row.epsilon].drop_duplicates("study")
         if row.repeats > 1:
-            alike, own = alike[alike.repeats > 1], row.repeats - 1
-            pooled, freedom = np.mean(alike.search_sd**2), (alike.repeats - 1).sum()
-            whole = (POOLED_WEIGHT * pooled + own * row.search_sd**2) / (POOLED_WEIGHT + own)
+            alike = alike[alike.repeats > 1]
+            own, freedom = row.repeats - 1, (alike.repeats - 1).sum()
         else:
             # A few seeds can agree by luck, so their spread is never taken below the neighbours'.
             seeds = np.fmax(seeds, row.test_auc_sd**2)
-            whole, freedom = np.nan_to_num(row.search_sd**2), (neighbours.seeds - 1).sum()
+            own, freedom = 1, (neighbours.seeds - 1).sum()
+        pooled, alone = np.nan_to_num([np.mean(alike.search_sd**2), row.search_sd**2])
+        whole = (POOLED_WEIGHT * pooled + own * alone) / (POOLED_WEIGHT + own)
         seeds /= row.seeds
         return seeds / row.repeats, max(whole - seeds, 0) / row.repeats, int(freedom)
 

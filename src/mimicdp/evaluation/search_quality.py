@@ -17,11 +17,24 @@ def _ranked(outcomes: Sequence[Outcome]) -> list[Outcome]:
     return sorted((each for each in outcomes if each.status == "trained"), key=lambda o: -o.score)
 
 
-def resampled_luck(outcomes: Sequence[Outcome]) -> float:
-    """The deviation of the winner's test score, were the trials drawn again with replacement.
+def luck_of_one_search(outcomes: Sequence[Outcome], pilot: Sequence[Outcome]) -> float:
+    """Stands in for the deviation between repeated searches.
 
-    It stands in for repeated searches, and cannot see a better region that no trial reached.
+    A cold sampler crowds its trials into one region, so resampling them shows too little. Its
+    gain in its second half is a cautious measure of how much further another search might have got.
     """
+    if pilot:
+        return math.hypot(_resampled_luck(outcomes), _resampled_luck(pilot))
+    return max(_resampled_luck(outcomes), _late_gain(outcomes))
+
+
+def _late_gain(outcomes: Sequence[Outcome]) -> float:
+    early = _ranked(outcomes[: len(outcomes) // 2])
+    return fmean(_ranked(outcomes)[0].val_auc) - fmean(early[0].val_auc) if early else 0.0
+
+
+def _resampled_luck(outcomes: Sequence[Outcome]) -> float:
+    """The deviation of the winner's test score, were the trials drawn again with replacement."""
     scores = np.array([fmean(each.test_auc) for each in _ranked(outcomes)])
     if len(scores) < 2:
         return 0.0

@@ -17,7 +17,7 @@ from mimicdp.config.training import settings_without_effect
 from mimicdp.evaluation.formats import read_csv
 from mimicdp.evaluation.overview import RunRecord
 from mimicdp.evaluation.results import Results
-from mimicdp.evaluation.search_quality import resampled_luck, under_tuned
+from mimicdp.evaluation.search_quality import luck_of_one_search, under_tuned
 from mimicdp.files import write_json
 from mimicdp.privacy.statement import privacy_statement
 from mimicdp.search.axes import distributions, to_unit
@@ -126,8 +126,7 @@ def _over_repeats(results: Results, point: Point) -> dict[str, Any]:
     row["under_tuned"] = under_tuned(point.study, searches, row["val_auc_sd"])
     if len(found) > 1:
         return row | {"search_sd": spread([mean(best.test_auc) for best in found])}
-    lucks = map(resampled_luck, (searches[0], results.pilot_outcomes(point)))
-    return row | {"search_sd": math.hypot(*lucks)}
+    return row | {"search_sd": luck_of_one_search(searches[0], results.pilot_outcomes(point))}
 
 
 def _points_table(rows: list[dict[str, Any]], *more: str) -> pd.DataFrame:

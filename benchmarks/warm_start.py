@@ -7,6 +7,7 @@ Both are scored by fresh seeds of the settings that they chose. It can be stoppe
 
 import argparse
 import itertools
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
@@ -50,8 +51,9 @@ def run(folder: Path, search_seed: int, *, warm: bool, repeats: int = 1) -> Resu
     results = Results(load_settings([MAIN_CONFIG, POINTS], keys))
     if not warm:  # the setting final_seeds would also cut the search's seeds from three to one
         results.planned = [replace(p, final_seeds=COLD_FINAL_SEEDS) for p in results.planned]
-    with get_context("spawn").Pool() as pool:
-        pool.starmap(complete_task, [(p.task, folder, "cpu") for p in results.planned], chunksize=1)
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        for job in [pool.submit(complete_task, p.task, folder, "cpu") for p in results.planned]:
+            job.result()
     return results
 
 
@@ -142,8 +144,10 @@ def main() -> None:
     shortfall = table.shortfall
     print(table.round(4).to_string())
     print(f"Shortfall: mean {shortfall.mean():.4f}, largest {shortfall.max():.4f}")
-    lean = shortfall.drop(DEFAULT_MODEL).mean() - shortfall[DEFAULT_MODEL]
-    print(f"Lean towards the pilot's model: {lean:.4f}")
+    others, default = table.drop(DEFAULT_MODEL), table.loc[DEFAULT_MODEL]
+    lean = others.shortfall.mean() - default.shortfall
+    error = np.hypot(np.linalg.norm(others.error) / len(others), default.error)
+    print(f"Lean towards the pilot's model: {lean:.4f}, with a standard error of {error:.4f}")
     share = warm.seconds.sum() / cold.seconds.sum()
     print(f"Training time: {share:.1%} of cold, with {sharing:.0f} studies to a pilot")
     print("Clear pairs in the same order: {} of {}".format(*same_order(cold, warm)))

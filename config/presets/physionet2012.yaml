@@ -78,7 +78,7 @@ experiments:
         epochs: {low: 10, high: 20}
         clipping_bound: 1             # only its product with the learning rate matters much
         learning_rate: {low: 4, high: 30, log: true}
-  ablation: {trials: 10, final_seeds: 3, epsilons: [1]}
+  ablation: {trials: 24, final_seeds: 5, epsilons: [1]}
   linear_ablation:                  # the linear recipe, less one part at a time
     trials: 24
     final_seeds: 5

@@ -122,6 +122,18 @@ def test_without_a_plain_mlp_the_best_on_validation_stands_in(drawn):
     assert "mlp_layer_norm_eps1" in set(drawn("per_task_strict", tables).numbers.model)
 
 
+@pytest.mark.parametrize(("plain", "tuned"), [("s2", "s4"), ("s4", "s2")])
+def test_the_better_on_validation_of_the_plain_and_the_tuned_mlp_is_the_baseline(
+    drawn, plain, tuned
+):
+    tables, other = Constructed(), "mlp_layer_norm_non_private"
+    auc = tables.tables["auc"]
+    auc.loc[auc.model == "mlp_non_private", "study"] = plain
+    auc.loc[auc.model == other, ["family", "study"]] = "mlp_extended", tuned
+    winner = other if tuned == "s4" else "mlp_non_private"
+    assert set(drawn("per_task_loose", tables).numbers.model) == {winner, "mlp_eps9"}
+
+
 def test_a_new_experiment_gets_a_figure_in_which_its_text_stays_text(drawn):
     experiments = {
         "non_private": ("learning_rate", "1e-05 0.001 0.1", ["_hidden", r"$\frac$"]),

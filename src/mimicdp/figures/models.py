@@ -34,16 +34,22 @@ def _aucs(tables: Tables, name: str = "auc") -> pd.DataFrame:
 
 def _representative(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
     """The plain MLP among these models, or else the best of them."""
-    if rows.empty or (rows.family == "mlp").any():
-        return rows[rows.family == "mlp"]
-    if rows.study.isna().all():
-        return rows[rows.model == rows.model.iloc[0]]
+    plain = rows[rows.family == "mlp"]
+    return _best(tables, plain if len(plain) else rows)
+
+
+def _best(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
+    if rows.study.isna().all() or rows.model.nunique() == 1:
+        return rows[rows.model.isin(rows.model[:1])]
     best = tables.best(tables.studies[tables.studies.study.isin(rows.study)])
     return rows[rows.study.isin(best.study)]
 
 
 def _non_private_mlp(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
-    return _representative(tables, rows[np.isinf(rows.epsilon) & rows.family.isin([*MLPS])])
+    """As in claim 12, a tuned baseline takes the place of the plain one if it is better."""
+    mlps = rows[np.isinf(rows.epsilon) & rows.family.isin([*MLPS])]
+    rivals = mlps[mlps.family.isin(["mlp", "mlp_extended"])]
+    return _best(tables, rivals if len(rivals) else mlps)
 
 
 def _drawn(tables: Tables, sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:

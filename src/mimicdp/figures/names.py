@@ -16,6 +16,8 @@ SETTINGS = {
 }
 VALUES = {
     "mlp": "MLP",
+    "mlp_layer_norm": "MLP with layer norm",
+    "mlp_pooled": "MLP, pooled features",
     "relu": "ReLU",
     "tanh": "Tanh",
     "tempered_sigmoid": "Tempered sigmoid",

@@ -55,6 +55,12 @@ def test_the_membership_test_reads_the_roc_curve(rate):
     assert true_positive_rate(members, others, rate) == pytest.approx(true[false <= rate].max())
 
 
+def test_tied_losses_do_not_hide_members():
+    members, others = np.random.default_rng(0).normal([[0], [1]], size=(2, 1500)).clip(0)
+    false, true, _ = roc_curve([1] * 1500 + [0] * 1500, -np.r_[members, others])
+    assert true_positive_rate(members, others, 0.1) == pytest.approx(np.interp(0.1, false, true))
+
+
 def test_strategies_are_compared_by_their_recorded_cost():
     runs = {
         ("grid", 0): [0.1, 0.5, 0.2],

@@ -94,8 +94,14 @@ def auc_table(predictor: Predictor) -> pd.DataFrame:
 def true_positive_rate(
     members: np.ndarray, others: np.ndarray, false_positive_rate: float
 ) -> float:
-    """Call a stay a member if its loss is below a threshold that few enough others undercut."""
-    return float(np.mean(members < np.sort(others)[int(len(others) * false_positive_rate)]))
+    """Call a stay a member if its loss is below a threshold that few enough others undercut.
+
+    A very confident model gives many stays the same loss, and the attack takes a share of those.
+    """
+    allowed = int(len(others) * false_positive_rate)
+    threshold = np.sort(others)[allowed]
+    share = (allowed - np.sum(others < threshold)) / np.sum(others == threshold)
+    return float(np.mean(members < threshold) + share * np.mean(members == threshold))
 
 
 def membership_table(predictor: Predictor) -> pd.DataFrame:

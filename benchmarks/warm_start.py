@@ -131,7 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_dir", type=Path)
     parser.add_argument("--folder", type=Path, default=Path("results/benchmarks/warm_start"))
-    parser.add_argument("--search-seeds", type=int, default=3)
+    parser.add_argument("--search-seeds", type=int, default=5)
     parser.add_argument("--repeated", type=int, default=4, help="search seeds that get two repeats")
     arguments = parser.parse_args()
     folder, seeds, sharing = arguments.folder, range(arguments.search_seeds), studies_per_pilot()

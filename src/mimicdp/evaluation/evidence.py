@@ -89,25 +89,23 @@ class Evidence:
     def holds(self, luck: View) -> bool:
         return self.view in ("all", "tuned", luck)
 
-    def _resampled(self, predictions: list[np.ndarray]) -> Estimate:
+    def _resampled(self, predict: Callable[[], list[np.ndarray]], *identity: Any) -> Estimate:
         """The bootstrap to first order: one product for all seeds, where the exact one sorts."""
 
         def compute() -> Estimate:
-            aucs, rows = zip(
-                *(macro_auc_influence(self.labels, p) for p in predictions), strict=True
-            )
+            aucs, rows = zip(*(macro_auc_influence(self.labels, p) for p in predict()), strict=True)
             influence = np.bincount(self.patient_of, np.mean(rows, axis=0)).astype(np.float32)
             _, *counts = whole_then_resampled(len(influence), self.resamples)
             return np.mean(aucs) + np.concatenate([[0], *(influence @ each for each in counts)])
 
-        inputs = self.labels, self.patient_of, self.resamples, *predictions
+        inputs = self.labels, self.patient_of, self.resamples, *identity
         return self.cache.get(compute, "first-order draws", *inputs)
 
     def _viewed(self, score: Estimate) -> Estimate:
         return score if self.holds("test size") else np.full_like(score, score[0])
 
     def macro(self, scores: np.ndarray) -> Estimate:
-        return self._viewed(self._resampled([scores]))
+        return self._viewed(self._resampled(lambda: [scores], scores))
 
     def t_noise(self, freedom: int, name: object) -> Estimate:
         generator = np.random.default_rng(int(digest(name), 16))
@@ -150,7 +148,8 @@ class Evidence:
         """The procedure's expected test score, drawn with the luck of test, seeds and search."""
         key = (row.study, int(row.trial), int(row.repeats * row.seeds))
         if key not in self._scores:
-            self._scores[key] = self._resampled(self.predict(row))
+            # The score tells apart a study that was deleted and came out otherwise the next time.
+            self._scores[key] = self._resampled(lambda: self.predict(row), *key, row.test_auc)
         if row.name not in self._errors:
             seeds, search, freedom = self._error(row)
             self._errors[row.name] = seeds, search, self.t_noise(freedom, key)

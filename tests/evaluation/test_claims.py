@@ -51,6 +51,7 @@ def world(direction, seed=0, seed_noise=0.0005, seeds=3, leave_out=(), under_tun
             | {"val_auc": aucs.mean() + 0.001 * generator.normal(), "test_auc_sd": tests.std()}
             | {"noise_multiplier": noise, "expected_batch_size": schedule[0]}
             | {"epochs_trained": schedule[1], "repeats": 1, "search_sd": 0.0}
+            | {"test_auc": tests.mean()}
             | {"under_tuned": "too few trials" if (experiment, value) in under_tuned else ""}
         )
 
@@ -170,6 +171,7 @@ def searched(generator, *, stays, seed_sd, search_sd, effect=0.0, points=12):
             | {"study": str(generator.random()), "status": "trained", "seeds": 2, "repeats": 2}
             | {"test_auc_sd": tests.var(axis=1, ddof=1).mean() ** 0.5, "under_tuned": ""}
             | {"search_sd": tests.mean(axis=1).std(ddof=1), "val_auc": 0.7}
+            | {"test_auc": tests.mean()}
         )
     return Evidence(pd.DataFrame(rows), labels, lambda row: predictions[row.name], 400)
 

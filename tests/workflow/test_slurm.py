@@ -4,6 +4,7 @@ import os
 import subprocess
 import time
 
+import psutil
 import pytest
 from projects import Project
 
@@ -20,6 +21,17 @@ def jobs(project, state="all"):
     return [row[:3] for row in rows if row[3] == str(project.folder)]
 
 
+def writer_of(path):
+    (process,) = (
+        each
+        for each in psutil.process_iter(["open_files"])
+        if any(
+            file.path == str(path) and file.mode == "a" for file in each.info["open_files"] or []
+        )
+    )
+    return process
+
+
 def test_studies_get_a_gpu_and_a_cancelled_one_carries_on(tmp_path):
     only = {"width": {"values": [4]}}
     project = Project.create(
@@ -33,6 +45,9 @@ def test_studies_get_a_gpu_and_a_cancelled_one_carries_on(tmp_path):
         time.sleep(0.05)
     (started,) = project.journals().values()
     ((study, *_),) = (job for job in jobs(project, "running") if "rule_study" in job[1])
+    # The node is this machine, so the study could reach the preloader and leave its allocation.
+    (log,) = project.results.glob("logs/studies/*")
+    assert psutil.Process(workflow.pid) not in writer_of(log).parents()
     subprocess.run(["scancel", study], check=True)
     output, _ = workflow.communicate(timeout=600)
     assert workflow.returncode == 0, output
@@ -53,5 +68,4 @@ def test_studies_get_a_gpu_and_a_cancelled_one_carries_on(tmp_path):
     assert journal.startswith(started[: started.rfind(b"\n")])
     assert project.table("trials").trial.tolist() == list(range(150))
     assert (project.results / "report.html").exists()
-    (log,) = project.results.glob("logs/studies/*")
     assert "Training on the CPU: no GPU is visible" in log.read_text()

@@ -1,3 +1,7 @@
+from mimicdp.preloading import hand_over
+
+hand_over("mimicdp.analyses.job")
+
 from mimicdp.analyses.job import complete_analysis
 from mimicdp.job import job
 

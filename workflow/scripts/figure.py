@@ -1,3 +1,7 @@
+from mimicdp.preloading import hand_over
+
+hand_over("mimicdp.figures.drawing")
+
 from mimicdp.config.settings import Plot
 from mimicdp.evaluation.overview import Overview
 from mimicdp.figures.drawing import write_figure

@@ -1,3 +1,7 @@
+from mimicdp.preloading import hand_over
+
+hand_over("mimicdp.evaluation.tables")
+
 from mimicdp.config.settings import Settings
 from mimicdp.evaluation.cache import Cache
 from mimicdp.evaluation.catalogue import table_groups

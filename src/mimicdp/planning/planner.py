@@ -1,6 +1,7 @@
 """The input functions of the rules. Snakemake calls them for the jobs that its targets need."""
 
 import logging
+import os
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -25,6 +26,7 @@ from mimicdp.planning.results_folder import ResultsFolder
 from mimicdp.planning.schedule import Schedule
 from mimicdp.planning.slurm import Watch, keep_slurm_conf
 from mimicdp.planning.terminal import dropped_flags, make_brief, older_revisions, still_to_train
+from mimicdp.preloading import ADDRESS, start_preloader
 
 Task = TypeVar("Task")
 
@@ -45,6 +47,8 @@ class Planner:
         self._schedule = Schedule(project.settings, UNBUILT, project.internal)
         self._placed: dict[Path, Path] = {}
         self._said: set[str] = set()
+        # A cluster's job inherits the address, but must stay in its own allocation.
+        os.environ.pop(ADDRESS, None)
         if not workflow.is_main_process:
             keep_slurm_conf(Path(".snakemake/mimicdp"))
 
@@ -70,6 +74,8 @@ class Planner:
         self._warn(config_warnings(self.project.settings, UNBUILT))
         if not workflow.dryrun:
             Watch().install()
+            if not workflow.deployment_settings.deployment_method:
+                start_preloader(Path(self._scratch.name))
             if not workflow.output_settings.verbose:
                 make_brief(logger)
         return not workflow.dryrun

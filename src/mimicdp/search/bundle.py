@@ -27,7 +27,7 @@ def complete_bundle(tasks: Sequence[StudyTask], results: Path, device: str, work
         with heartbeat() if is_timed(tasks) else nullcontext():
             work(share)
 
-    # Forking is safe, since nothing has imported torch yet.
+    # Forking is safe, since nothing has used torch or a GPU yet.
     fork, waiting = multiprocessing.get_context("fork"), unfinished()
     shares = (waiting[first::workers] for first in range(1, min(workers, len(waiting))))
     others = [fork.Process(target=work_apart, args=(share,)) for share in shares]

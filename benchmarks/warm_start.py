@@ -71,7 +71,7 @@ def measure(results: Results, sharing: float) -> pd.DataFrame:
 
     def cost(point: object) -> float:
         finals = results.chosen(point).finals if point.study.pilot else []
-        pilot = seconds(results.pilot_outcomes(point)) / sharing
+        pilot = seconds(results.outcomes(point.pilot) if point.pilot else []) / sharing
         return seconds(results.outcomes(point)) + seconds(finals) + pilot
 
     table = studies_table(results)

@@ -11,8 +11,8 @@ from mimicdp.config.space import Range
 from mimicdp.config.study import Study
 from mimicdp.evaluation import formats
 from mimicdp.evaluation.score_tables import true_positive_rate
+from mimicdp.evaluation.search_summary import edges
 from mimicdp.evaluation.search_tables import repeats_table, summary_table
-from mimicdp.evaluation.study_tables import edges
 from mimicdp.search.outcome import Outcome
 
 

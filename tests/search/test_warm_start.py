@@ -187,7 +187,7 @@ def test_a_pilot_that_is_cut_short_resumes_exactly(folder, finished):
     (point,) = finished.points
     journal = Store(folder, point.study.pilot.id).journal
     journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-2]))
-    assert timeless(run(folder).pilot_outcomes(point)) == timeless(finished.pilot_outcomes(point))
+    assert timeless(run(folder).outcomes(point.pilot)) == timeless(finished.outcomes(point.pilot))
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,7 @@ def test_another_epsilon_bootstraps_only_its_own_models_and_gives_a_fresh_runs_t
 
     def tables():
         names = ("auc", "metrics", "privacy_utility", "claim_conditions")
+        names += ("trials", "studies", "selection_bias", "tuning_cost")
         return [(project.results / f"tables/{name}.csv").read_text() for name in names]
 
     before = cached()
@@ -67,7 +68,8 @@ def test_another_epsilon_bootstraps_only_its_own_models_and_gives_a_fresh_runs_t
     assert before.items() < cached().items()
     with_cache = tables()
     shutil.rmtree(cache)
-    project.run("tables", "--forcerun", "score_tables", "model_tables")
+    rules = ("score_tables", "model_tables", "study_tables", "tuning_tables")
+    project.run("tables", "--forcerun", *rules)
     assert tables() == with_cache
     assert before.keys() < cached().keys()
 

@@ -1,5 +1,6 @@
 """Real trainings through the store: interruptions, failures and the search modes."""
 
+import io
 import math
 import multiprocessing
 import random
@@ -8,6 +9,7 @@ import time
 from dataclasses import replace
 
 import optuna
+import pandas as pd
 import pytest
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
@@ -138,7 +140,8 @@ def test_a_private_search_releases_only_its_best_and_alone_gets_the_small_bound(
     assert costs.epsilon_repeat_and_select["width"].isna().all()
     cost = costs.loc["private_tuning"]
     assert 2 < cost.epsilon_repeat_and_select < cost.epsilon_composed
-    assert study_tables.trials_table(results).query("study == @cost.study").trial.tolist() == [0]
+    trials = pd.read_csv(io.StringIO(study_tables.trials_csv(results)))
+    assert trials.query("study == @cost.study").trial.tolist() == [0]
     assert cost.study not in study_tables.selection_bias_table(results).study.tolist()
 
 

@@ -15,6 +15,8 @@ for rule_name, group in PROJECT.table_groups.items():
         log:
             RESULTS / f"logs/tables/{rule_name}.log",
         localrule: not group.heavy
+        # An experiment's own tables cache the summaries that the jobs on all studies would each make.
+        priority: int(group.folder != "tables")
         conda:
             ENV
         params:

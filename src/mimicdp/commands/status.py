@@ -8,7 +8,7 @@ from tabulate import tabulate
 
 from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.commands.text import duration
-from mimicdp.config.expansion import Point, pilots_needed, trials_needed
+from mimicdp.config.expansion import Point, trials_needed
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import mean
 
@@ -29,9 +29,8 @@ def run(arguments: Namespace) -> str:
     experiments = {
         name: list(points) for name, points in groupby(results.planned, lambda p: p.experiment)
     }
-    pilots = pilots_needed(results.planned).values()
-    pilot_points = [Point("pilots", "", "", task.trials, task.study) for task in pilots]
-    experiments = ({"(pilots)": pilot_points} if pilots else {}) | experiments
+    pilot_points = list(trials_needed([p.pilot for p in results.planned if p.pilot]).values())
+    experiments = ({"(pilots)": pilot_points} if pilot_points else {}) | experiments
     everything = [*pilot_points, *results.planned]
     overall = _pace(results, everything)
     rows = [_row(name, results, points, overall) for name, points in experiments.items()]

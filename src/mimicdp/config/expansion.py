@@ -43,6 +43,11 @@ class Point:
         return StudyTask(self.study, self.trials, final_seeds, tuple(shorter))
 
     @property
+    def pilot(self) -> "Point | None":
+        study = self.study
+        return Point("pilots", "", "", study.pilot_trials, study.pilot) if study.pilot else None
+
+    @property
     def cell(self) -> tuple[str, str, str, float | None]:
         """What the repeats of a point have in common."""
         return self.experiment, self.value, self.variant, self.study.epsilon

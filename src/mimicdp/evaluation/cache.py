@@ -1,4 +1,4 @@
-"""Slow arrays, kept under a digest of their inputs, so that a new epsilon redoes only its own."""
+"""Slow results, kept under a digest of their inputs, so that a new epsilon redoes only its own."""
 
 import hashlib
 import shutil
@@ -12,6 +12,8 @@ import numpy as np
 from mimicdp.files import private_folder
 from mimicdp.search.store import is_intact, load_arrays, save_arrays
 
+Input = np.ndarray | bytes | str | float
+
 
 @dataclass(frozen=True)
 class Cache:
@@ -24,7 +26,7 @@ class Cache:
             shutil.rmtree(folder, ignore_errors=True)  # another job may be removing it too
         return cls(private_folder(root / code))
 
-    def get(self, compute: Callable[[], np.ndarray], *inputs: np.ndarray | str | int) -> np.ndarray:
+    def get(self, compute: Callable[[], np.ndarray], *inputs: Input) -> np.ndarray:
         """`inputs` must name the computation, and hold everything that its result depends on."""
         if self.folder is None:
             return compute()
@@ -35,6 +37,9 @@ class Cache:
         if not is_intact(path):
             save_arrays(path, {"value": compute()})
         return load_arrays(path)["value"]
+
+    def text(self, compute: Callable[[], str], *inputs: Input) -> str:
+        return self.get(lambda: np.frombuffer(compute().encode(), "u1"), *inputs).tobytes().decode()
 
 
 NO_CACHE = Cache()

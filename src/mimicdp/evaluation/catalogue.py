@@ -35,7 +35,7 @@ class Table:
 
 @dataclass(frozen=True)
 class TableGroup:
-    # A function (Results, output folder) -> {name: DataFrame}, as "module:function".
+    # A function (Results, output folder) -> {name: DataFrame or CSV text}, as "module:function".
     build: str
     reads: Entries
     tables: dict[str, Table]

@@ -28,8 +28,9 @@ def _map_text(table: pd.DataFrame, function: object) -> pd.DataFrame:
     return table.assign(**{name: table[name].map(function) for name in text})
 
 
-def csv_text(table: pd.DataFrame) -> str:
-    return _map_text(table, _guard).rename(columns=_guard).to_csv(index=False, lineterminator="\n")
+def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
+    guarded = _map_text(table, _guard).rename(columns=_guard)
+    return guarded.to_csv(index=False, header=header, lineterminator="\n")
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

@@ -1,7 +1,8 @@
 """Everything a config asks for, as found in its results folder."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -16,8 +17,9 @@ from mimicdp.config.study import Study
 from mimicdp.errors import InputError
 from mimicdp.evaluation.cache import NO_CACHE, Cache
 from mimicdp.evaluation.overview import Overview, overview
+from mimicdp.evaluation.search_summary import SearchSummary, summarize
 from mimicdp.search.chosen import Chosen
-from mimicdp.search.outcome import Outcome, best_of
+from mimicdp.search.outcome import Outcome
 from mimicdp.search.samplers import trial_count
 from mimicdp.search.store import Store
 
@@ -30,6 +32,7 @@ class Results:
     partial: bool = False
     cache: Cache = NO_CACHE
     _journals: dict[str, list[Outcome]] = field(default_factory=dict, init=False)
+    _summaries: dict[tuple[str, int], SearchSummary] = field(default_factory=dict, init=False)
     _chosen: dict[tuple[str, int], Chosen | None] = field(default_factory=dict, init=False)
 
     @property
@@ -52,22 +55,24 @@ class Results:
     def outcomes(self, point: Point) -> list[Outcome]:
         return self.journal(point.study)[: trial_count(point.study, point.trials)]
 
-    def pilot_outcomes(self, point: Point) -> list[Outcome]:
-        study = point.study
-        return self.journal(study.pilot)[: study.pilot_trials] if study.pilot else []
+    def from_trials(self, point: Point, name: str, text: Callable[[list[Outcome]], str]) -> str:
+        """A text made from the point's trials, which is cached until its journal changes."""
+        journal = Store(self.folder, point.study.id).journal
+        inputs = point.study.id, point.trials, journal.read_bytes() if journal.exists() else b""
+        return self.cache.text(lambda: text(self.outcomes(point)), name, *inputs)
 
-    def released(self, point: Point) -> list[Outcome]:
-        """The trials that tables may show: of a private search, only the best."""
-        outcomes = self.outcomes(point)
-        if not point.study.releases_best_only or not outcomes:
-            return outcomes
-        # If every candidate failed they tie, and the first is the search's one result.
-        return [replace(best_of(outcomes) or outcomes[0], number=0)]
+    def summary(self, point: Point) -> SearchSummary:
+        if (key := (point.study.id, point.trials)) not in self._summaries:
+            text = self.from_trials(
+                point, "summary", lambda outcomes: summarize(point.study, outcomes).to_json()
+            )
+            self._summaries[key] = SearchSummary.from_json(text)
+        return self._summaries[key]
 
     def chosen(self, point: Point) -> Chosen | None:
         key = point.study.id, point.trials
         if key not in self._chosen:
-            trial, device = best_of(self.outcomes(point)), self.settings.device
+            trial, device = self.summary(point).best, self.settings.device
             given = point.final_seeds, self.folder, device
             self._chosen[key] = Chosen(point.study, trial, *given) if trial else None
         return self._chosen[key]
@@ -93,10 +98,10 @@ class Results:
         return chosen.weights() if chosen else {}
 
     def is_finished(self, point: Point) -> bool:
-        if len(self.outcomes(point)) < trial_count(point.study, point.trials):
+        if self.summary(point).trials < trial_count(point.study, point.trials):
             return False
         chosen = self.chosen(point)
-        has_pilot = len(self.pilot_outcomes(point)) == point.study.pilot_trials
+        has_pilot = point.pilot is None or self.is_finished(point.pilot)
         return has_pilot and (chosen is None or chosen.is_finished)
 
     @cached_property

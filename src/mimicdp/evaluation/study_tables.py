@@ -2,8 +2,10 @@
 
 import json
 import math
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from statistics import fmean, median, stdev
+from statistics import fmean, stdev
 from typing import Any
 
 import pandas as pd
@@ -11,16 +13,15 @@ import pandas as pd
 from mimicdp.config.expansion import Point, trials_needed
 from mimicdp.config.experiments import label
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.config.space import Range
 from mimicdp.config.study import Study
 from mimicdp.config.training import settings_without_effect
-from mimicdp.evaluation.formats import read_csv
+from mimicdp.evaluation.formats import csv_text, read_csv
 from mimicdp.evaluation.overview import RunRecord
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.search_quality import luck_of_one_search, under_tuned
+from mimicdp.evaluation.search_summary import released
 from mimicdp.files import write_json
 from mimicdp.privacy.statement import privacy_statement
-from mimicdp.search.axes import distributions, to_unit
 from mimicdp.search.outcome import Outcome
 from mimicdp.versions import versions
 
@@ -29,7 +30,6 @@ _MEASURED = """trial val_auc test_auc epsilon_spent delta accountant noise_multi
 batch_size sample_rate steps train_seconds status val_auc_sd test_auc_sd seeds epochs_trained
 expected_batch_size"""
 TRIAL_COLUMNS = list(dict.fromkeys([*_MEASURED.split(), *Hyperparameters.model_fields]))
-BEST_SHARE, FEWEST_BEST, EDGE_SHARE = 0.05, 3, 0.05
 
 
 def mean(values: list) -> float:
@@ -72,39 +72,35 @@ def trial_row(study: Study, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def trials_table(results: Results) -> pd.DataFrame:
-    rows = [
-        {"study": id} | trial_row(point.study, outcome)
-        for id, point in sorted(trials_needed(results.points).items())
-        for outcome in results.released(point)
-    ]
-    piloted = {point.study.pilot.id: point for point in results.points if point.study.pilot}
-    rows += [
-        {"study": id} | trial_row(point.study, outcome)
-        for id, point in sorted(piloted.items())
-        for outcome in results.pilot_outcomes(point)
-    ]
-    return pd.DataFrame(rows, columns=["study", *TRIAL_COLUMNS])
+def _searches(results: Results) -> list[Point]:
+    """Every study once, with the most trials that any point reads, and then the pilots."""
+    pilots = [point.pilot for point in results.points if point.pilot]
+    found = trials_needed(results.points), trials_needed(pilots)
+    return [each[id] for each in found for id in sorted(each)]
 
 
-def edges(study: Study, outcomes: list[Outcome]) -> str:
-    """The searched settings for which the best trials crowd one end of the range."""
-    trained = sorted((o for o in outcomes if o.status == "trained"), key=lambda o: -o.score)
-    best, found = trained[: max(math.ceil(len(outcomes) * BEST_SHARE), FEWEST_BEST)], []
-    for name, axis in distributions(study).items():
-        if len(best) >= FEWEST_BEST and isinstance(study.space[name], Range):
-            position = median(to_unit(axis, outcome.params[name]) for outcome in best)
-            if not EDGE_SHARE < position < 1 - EDGE_SHARE:
-                found.append(f"{name} {'low' if position < 0.5 else 'high'}")
-    return "; ".join(found)
+def trials_csv(results: Results) -> str:
+    """Each study's lines are cached as text, since writing out numbers is the slow part."""
+    label = results.overview.label
+
+    def lines(study: Study, outcomes: list[Outcome]) -> str:
+        rows = [{"study": study.id} | trial_row(study, each) for each in released(study, outcomes)]
+        table = pd.DataFrame(rows, columns=["study", *TRIAL_COLUMNS])
+        return csv_text(table.assign(dataset=label), header=False)
+
+    header = csv_text(pd.DataFrame(columns=["study", *TRIAL_COLUMNS, "dataset"]))
+    return header + "".join(
+        results.from_trials(point, f"trials on {label}", partial(lines, point.study))
+        for point in _searches(results)
+    )
 
 
 def _search_row(results: Results, point: Point) -> dict[str, Any]:
-    study, released, best = point.study, results.released(point), results.best(point)
-    if best and study.releases_best_only:
-        best = released[0]
-    failure = "diverged" if any(outcome.steps for outcome in released) else "infeasible"
-    notes = {"searched": " ".join(study.space), "at_edge": edges(study, released)}
+    study, search, best = point.study, results.summary(point), results.best(point)
+    if best and search.best and study.releases_best_only:
+        best = replace(search.best, number=0)
+    failure = "diverged" if search.trainings else "infeasible"
+    notes = {"searched": " ".join(study.space), "at_edge": search.at_edge}
     origin = {"repeat": point.repeat, "pilot": study.pilot.id if study.pilot else ""}
     row = trial_row(study, best) if best else {"status": failure}
     return point_row(point) | row | notes | origin
@@ -122,11 +118,12 @@ def _over_repeats(results: Results, point: Point) -> dict[str, Any]:
         row[f"{name}_sd"] = math.sqrt(mean([spread(getattr(best, name)) ** 2 for best in found]))
     if point.study.releases_best_only:  # nothing may be said of the other candidates
         return row
-    searches = [results.outcomes(each) for each in points]
+    searches = [results.summary(each) for each in points]
     row["under_tuned"] = under_tuned(point.study, searches, row["val_auc_sd"])
     if len(found) > 1:
         return row | {"search_sd": spread([mean(best.test_auc) for best in found])}
-    return row | {"search_sd": luck_of_one_search(searches[0], results.pilot_outcomes(point))}
+    pilot = results.summary(point.pilot) if point.pilot else None
+    return row | {"search_sd": luck_of_one_search(searches[0], pilot)}
 
 
 def _points_table(rows: list[dict[str, Any]], *more: str) -> pd.DataFrame:
@@ -155,33 +152,32 @@ def best_settings_table(studies: pd.DataFrame) -> pd.DataFrame:
 def selection_bias_table(results: Results) -> pd.DataFrame:
     rows = []
     for point in results.experiment_points:
-        trained = [outcome for outcome in results.outcomes(point) if outcome.status == "trained"]
-        if trained and not point.study.releases_best_only:
-            honest = mean(max(trained, key=lambda outcome: mean(outcome.val_auc)).test_auc)
-            peeking = max(mean(outcome.test_auc) for outcome in trained)
+        search = results.summary(point)
+        if search.best and not point.study.releases_best_only:
+            honest, peeking = search.picked_on_validation, search.picked_on_test
             rows.append([*point_row(point).values(), honest, peeking, peeking - honest])
     columns = ["variant", "picked_on_validation", "picked_on_test", "bias"]
     return pd.DataFrame(rows, columns=[*POINT_COLUMNS, *columns])
 
 
-def build_experiment(results: Results, out: Path) -> dict[str, pd.DataFrame]:
+def build_experiment(results: Results, out: Path) -> dict[str, Any]:
     return {
-        "trials": trials_table(results),
+        "trials": trials_csv(results),
         "studies": studies_table(results),
         "selection_bias": selection_bias_table(results),
     }
 
 
-def build(results: Results, out: Path) -> dict[str, pd.DataFrame]:
+def build(results: Results, out: Path) -> dict[str, Any]:
     """The rows of all experiments, with the trials of a shared study once."""
     tables, settings = build_experiment(results, out), results.settings
-    outcomes = [outcome for point in results.points for outcome in results.outcomes(point)]
-    accountants = tables["trials"].accountant.dropna()
+    searches = [results.summary(point) for point in _searches(results)]
+    accountants = [each for search in searches for each in search.accountants]
     record = RunRecord(
         **dict(results.overview),
         privacy=privacy_statement(settings.privacy_unit, settings.delta, accountants),
-        devices=tuple(sorted({outcome.device for outcome in outcomes})),
-        training_code=tuple(sorted({outcome.code for outcome in outcomes})),
+        devices=tuple(sorted({each for search in searches for each in search.devices})),
+        training_code=tuple(sorted({each for search in searches for each in search.revisions})),
         versions=versions(),
     )
     write_json(out / "tables" / "run.json", record.model_dump(mode="json"))

@@ -10,6 +10,7 @@ from mimicdp.evaluation.catalogue import TableGroup
 from mimicdp.evaluation.formats import write_csv, write_latex, write_markdown
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.warnings import table_warnings
+from mimicdp.files import write_text
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +21,9 @@ def write_tables(group: TableGroup, results: Results, out: Path) -> None:
     tables, label = resolve_name(group.build)(results, out), results.overview.label
     for name, about in group.tables.items():
         table, path = tables.get(name, pd.DataFrame()), out / group.folder / f"{name}.csv"
+        if isinstance(table, str):
+            write_text(path, table)
+            continue
         write_csv(path, table.assign(dataset=label))
         # An experiment's rows come here twice. A heavy job may run on a cluster, far from the
         # terminal, so the report's job speaks for it.

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mimicdp.config.expansion import Point
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import POINT_COLUMNS, point_row
+from mimicdp.privacy.accounting import Mechanism
 from mimicdp.privacy.tuning import composed_epsilon, repeat_and_select_epsilon
-from mimicdp.search.outcome import Outcome
 
 
 def build(results: Results, out: Path) -> dict[str, pd.DataFrame]:
@@ -23,25 +24,36 @@ def tuning_cost_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*POINT_COLUMNS, *columns])
 
 
-def _trainings(point: Point, results: Results) -> list[Outcome]:
-    """Everything that was trained for a search's result: its pilot, trials and final seeds."""
+def _spent(point: Point, results: Results) -> tuple[list[Mechanism], int]:
+    """The mechanisms and trainings behind a search's result: its pilot, trials and final seeds."""
+    search, chosen = results.summary(point), results.chosen(point)
     if point.study.releases_best_only:
         # The mean number of candidates stands in for the true one, which is secret.
-        return results.released(point) * point.trials
-    chosen = results.chosen(point)
-    finals = chosen.finals if chosen else []
-    return [*results.pilot_outcomes(point), *results.outcomes(point), *finals]
+        return search.mechanisms * point.trials, search.trainings * point.trials
+    mechanisms, trainings = _spent(point.pilot, results) if point.pilot else ([], 0)
+    finals = [each for each in chosen.finals if each.steps] if chosen else []
+    return (
+        [*mechanisms, *search.mechanisms, *(each.mechanism for each in finals)],
+        trainings + search.trainings + sum(len(each.steps) for each in finals),
+    )
 
 
 def _tuning_cost(point: Point, results: Results) -> dict[str, Any]:
     study, delta = point.study, point.study.delta or 0.0
-    outcomes = [o for each in results.repeats(point) for o in _trainings(each, results) if o.steps]
+    spent = [_spent(each, results) for each in results.repeats(point)]
+    mechanisms = [each for of_search, _ in spent for each in of_search]
+    composed = results.cache.get(
+        lambda: np.array(composed_epsilon(mechanisms, delta)),
+        "epsilon",
+        np.array(mechanisms),
+        delta,
+    )
     row = {
         "sampler": study.sampler,
-        "trainings": sum(len(outcome.steps) for outcome in outcomes),
-        "epsilon_composed": composed_epsilon([outcome.mechanism for outcome in outcomes], delta),
+        "trainings": sum(trainings for _, trainings in spent),
+        "epsilon_composed": float(composed),
     }
-    if study.releases_best_only and outcomes:
-        total = repeat_and_select_epsilon(outcomes[0].mechanism, point.trials, delta)
+    if study.releases_best_only and mechanisms:
+        total = repeat_and_select_epsilon(mechanisms[0], point.trials, delta)
         row["epsilon_repeat_and_select"] = total
     return row

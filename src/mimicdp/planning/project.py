@@ -17,6 +17,7 @@ from mimicdp.planning.requests import code_digest, file_digest
 
 Request = dict[str, Any]
 NOT_IN_TABLES = {"plot", "device", "studies_per_gpu", "results_dir", "release"}
+CODE_OF_TABLES = ("evaluation", "search", "privacy", "config", "metrics.py")
 
 
 class Project:
@@ -73,7 +74,7 @@ class Project:
             "config": config | {"run": run, "experiments": experiments},
             "data": data.model_dump(mode="json"),
             "files": file_digest(list(self.settings.predictions.values())),
-            "code": [self.settings.revision, code_digest("evaluation", "privacy", "metrics.py")],
+            "code": [self.settings.revision, code_digest(*CODE_OF_TABLES)],
         }
 
     def figure_request(self, name: str, data: Description) -> Request:

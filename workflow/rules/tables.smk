@@ -14,9 +14,9 @@ for rule_name, group in PROJECT.table_groups.items():
             ],
         log:
             RESULTS / f"logs/tables/{rule_name}.log",
-        localrule: not group.heavy
-        # An experiment's own tables cache the summaries that the jobs on all studies would each make.
+        # An experiment's own tables go first, since they cache what the other jobs read.
         priority: int(group.folder != "tables")
+        localrule: not group.heavy
         conda:
             ENV
         params:

@@ -8,6 +8,7 @@ import pytest
 from helpers import write_dataset
 
 from mimicdp.config.study import Study
+from mimicdp.search import reinforcement
 from mimicdp.search.job import complete_study
 from mimicdp.search.store import Store
 
@@ -59,6 +60,17 @@ def results_of(case, folder):
         [*each.steps, each.epsilon_spent or 0, *each.params.values(), *each.val_loss]
         for each in Store(folder, study.id).outcomes()
     ]
+
+
+@pytest.fixture(autouse=True)
+def rounded_rewards(monkeypatch):
+    """A forest breaks ties between splits by the rewards' last digits, which depend on the CPU."""
+    fit = reinforcement.fit_reward_model
+
+    def fit_rounded(positions, rewards, seed):
+        return fit(positions, tuple(np.round(rewards, 3)), seed)
+
+    monkeypatch.setattr(reinforcement, "fit_reward_model", fit_rounded)
 
 
 @pytest.mark.parametrize("case", CASES)

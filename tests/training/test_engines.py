@@ -33,9 +33,9 @@ ARCHITECTURES = [
 ]
 
 
-def assert_same_trajectory(data, **settings):
-    ours = training(data, seeds=(3, 4), **settings)
-    oracles = [training(data, seeds=(seed,), engine="opacus", **settings) for seed in (3, 4)]
+def assert_same_trajectory(data, seeds=(3, 4), **settings):
+    ours = training(data, seeds=seeds, **settings)
+    oracles = [training(data, seeds=(seed,), engine="opacus", **settings) for seed in seeds]
     for run in (ours, *oracles):
         # Away from the symmetric start, where a group of one unit sits on ReLU's kink.
         run.engine.weights += torch.arange(run.engine.weights.shape[1], device=DEVICE).cos() / 10
@@ -113,10 +113,11 @@ def test_multiclass_loss_follows_opacus():
     assert_same_trajectory(examples(multiclass=True))
 
 
+@pytest.mark.parametrize("seeds", [(3,), (3, 4)])
 @pytest.mark.parametrize("batch_size", [200, "full"])
-def test_slicing_a_large_sample_changes_nothing(monkeypatch, batch_size):
+def test_slicing_a_large_sample_changes_nothing(monkeypatch, batch_size, seeds):
     monkeypatch.setattr(fused, "SLICE_VALUES", {"cpu": 1, "other": 1})
-    assert_same_trajectory(examples(300), batch_size=batch_size, clipping="adaptive")
+    assert_same_trajectory(examples(300), seeds, batch_size=batch_size, clipping="adaptive")
 
 
 def test_fused_engine_matches_unmodified_opacus_in_32_bits(monkeypatch):
@@ -146,7 +147,7 @@ def test_fused_engine_matches_unmodified_opacus_in_32_bits(monkeypatch):
 def clipped_sum(data, rows, **settings):
     run = training(data, **settings)
     rows = torch.tensor([rows], device=DEVICE)
-    run.engine.accumulate(Batch(rows, torch.ones_like(rows).float()), run.bound)
+    run.engine.accumulate(Batch(rows, torch.ones_like(rows).float()), run.bound, lambda: None)
     return run.engine.total
 
 

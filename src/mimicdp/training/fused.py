@@ -1,7 +1,7 @@
 """The default engine for MLPs: all seeds in the same products, and no per-stay gradients."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.training.examples import Examples
 from mimicdp.training.fused_gradients import Gradients, values_per_stay
+from mimicdp.training.fused_inputs import Inputs
 from mimicdp.training.fused_layers import Activation, BatchNorm, GroupNorm, Layer, Linear, Parameter
 from mimicdp.training.model import InputLayer
 from mimicdp.training.sampling import Batch
@@ -39,10 +40,8 @@ class FusedEngine:
         self.has_unknown_labels = data.has_unknown_labels
         self.multiclass = data.shape.multiclass
         self.label_share = 1 if self.multiclass else 1 / data.y.shape[1]
-        # Side by side, a stay's labels and its input's squared norm take one gather. The labels
-        # are scaled so that one addition gives the loss's gradient.
-        self.targets = torch.column_stack([data.y * -self.label_share, x_squares])
-        self.target_sizes = [data.y.shape[1], 1]
+        # The labels are scaled so that one addition gives the loss's gradient.
+        self.inputs = Inputs(self.x, data.y * -self.label_share, x_squares, len(models))
         # A Python number would be converted anew in every step.
         self.norm_margin = self.x.new_tensor(NORM_MARGIN)
         flat = [nn.utils.parameters_to_vector(model.parameters()).detach() for model in models]
@@ -57,7 +56,6 @@ class FusedEngine:
         values = SLICE_VALUES["cpu" if self.x.is_cpu else "other"]
         widest = max(first.outputs, self.values_per_stay // 4)
         self.slice = max(values // (widest * len(models)), 64)
-        self.gathered = self.x.new_empty(0, first.outputs)
 
     def _layers(self, model: nn.Module) -> Iterator[Layer]:
         sizes = [parameter.numel() for parameter in model.parameters()]
@@ -79,13 +77,35 @@ class FusedEngine:
             else:
                 raise TypeError(f"the fused engine does not know {module}; use engine: opacus")
 
-    def step(self, batch: Batch, bound: Tensor | None) -> Tensor:
+    def step(self, batch: Batch, bound: Tensor | None, draw_noise: Callable[[], None]) -> Tensor:
         """Add the clipped gradients to the noise in `total`, update, and return the norms."""
-        norms = self.accumulate(batch, bound)
+        norms = self.accumulate(batch, bound, draw_noise)
         self._update()
         return norms
 
-    def accumulate(self, batch: Batch, bound: Tensor | None) -> Tensor:
+    def accumulate(self, batch: Batch, bound: Tensor | None, begin: Callable[[], object]) -> Tensor:
+        """`begin` gives `total` the value to which the gradients are added."""
+        # After 0.7 ms without a large product, a Xeon needs 0.5 ms to get back up to speed. One
+        # seed avoids that by drawing its noise between its products; more would pause twice.
+        if early := self.weights.shape[0] > 1:
+            begin()
+        found: list[Tensor] = []
+        for rows, mask in self._slices(batch):
+            sample, gradients = self.inputs.take(rows), self._gradients_for(mask.shape[1])
+            self._backward(self._forward(sample.transposed, mask, gradients), sample.y, gradients)
+            if bound is None:
+                norms = factors = mask
+            else:
+                norms = gradients.norms(sample.x_squares)
+                # A mask of 1 caps the factor at 1, and a mask of 0 removes the padding.
+                factors = torch.minimum(bound / (norms + self.norm_margin), mask)
+            if not (early or found):
+                begin()
+            gradients.accumulate(sample.x, factors)
+            found.append(norms)
+        return torch.cat(found, dim=1) if len(found) > 1 else norms
+
+    def _slices(self, batch: Batch) -> list[tuple[Tensor | slice, Tensor]]:
         rows, mask = batch.rows, batch.mask.to(self.x.dtype)
         width = mask.shape[1]
         if self.mixes_stays:  # batch statistics need the whole sample, and at least two stays
@@ -93,22 +113,8 @@ class FusedEngine:
         elif width > self.slice:
             size = math.ceil(width / math.ceil(width / self.slice))
             parts = [slice(start, start + size) for start in range(0, width, size)]
-            norms = [
-                self._pass(part if rows is None else rows[:, part], mask[:, part], bound)
-                for part in parts
-            ]
-            return torch.cat(norms, dim=1)
-        return self._pass(slice(None) if rows is None else rows, mask, bound)
-
-    def _gather(self, rows: Tensor | slice) -> tuple[Tensor, Tensor]:
-        if isinstance(rows, slice):
-            seeds = self.weights.shape[0]
-            return self.x[rows].expand(seeds, -1, -1), self.targets[rows].expand(seeds, -1, -1)
-        flat, size = rows.reshape(-1), rows.numel()
-        if size > self.gathered.shape[0]:
-            self.gathered = self.x.new_empty(size * 5 // 4, self.x.shape[1])
-        x = torch.index_select(self.x, 0, flat, out=self.gathered[:size])
-        return x.view(*rows.shape, -1), self.targets.index_select(0, flat).view(*rows.shape, -1)
+            return [(part if rows is None else rows[:, part], mask[:, part]) for part in parts]
+        return [(slice(None) if rows is None else rows, mask)]
 
     def _gradients_for(self, stays: int) -> Gradients:
         if stays not in self.gradients:
@@ -118,20 +124,6 @@ class FusedEngine:
                 self.memory = self.x.new_empty(size * 5 // 4)
             self.gradients[stays] = Gradients(self.layers, self.memory, seeds, stays)
         return self.gradients[stays]
-
-    def _pass(self, rows: Tensor | slice, mask: Tensor, bound: Tensor | None) -> Tensor:
-        x, targets = self._gather(rows)
-        y, x_squares = targets.mT.split_with_sizes(self.target_sizes, 1)
-        gradients = self._gradients_for(mask.shape[1])
-        self._backward(self._forward(x.mT, mask, gradients), y, gradients)
-        if bound is None:
-            norms = factors = mask
-        else:
-            norms = gradients.norms(x_squares)
-            # A mask of 1 caps the factor at 1, and a mask of 0 removes the padding.
-            factors = torch.minimum(bound / (norms + self.norm_margin), mask)
-        gradients.accumulate(x, factors)
-        return norms
 
     def _forward(self, a: Tensor, mask: Tensor, gradients: Gradients) -> Tensor:
         for layer in self.layers:

@@ -117,8 +117,7 @@ class Training:
 
     def step(self) -> None:
         batch = next(self.batches)
-        self.draw_noise()
-        norms = self.engine.step(batch, self.bound)
+        norms = self.engine.step(batch, self.bound, self.draw_noise)
         self.steps += 1
         if self.observer:
             self.observer(norms, batch.mask)

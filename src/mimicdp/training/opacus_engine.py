@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -40,15 +40,16 @@ class OpacusEngine:
         )
         self.clipper: Any = None
 
-    def step(self, batch: Batch, bound: Tensor | None) -> Tensor:
-        norms = self.accumulate(batch, bound)
+    def step(self, batch: Batch, bound: Tensor | None, draw_noise: Callable[[], None]) -> Tensor:
+        norms = self.accumulate(batch, bound, draw_noise)
         totals = self.total[0].split([parameter.numel() for parameter in self.parameters])
         for parameter, total in zip(self.parameters, totals, strict=True):
             parameter.grad = total.view_as(parameter) / self.divisor
         self.optimizer.step()
         return norms
 
-    def accumulate(self, batch: Batch, bound: Tensor | None) -> Tensor:
+    def accumulate(self, batch: Batch, bound: Tensor | None, begin: Callable[[], object]) -> Tensor:
+        begin()
         (mask,) = batch.mask
         rows = torch.arange(len(mask), device=mask.device) if batch.rows is None else batch.rows[0]
         if bound is not None:

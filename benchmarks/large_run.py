@@ -56,7 +56,8 @@ def invent_trial(task: StudyTask, number: int, rows: int, rng: np.random.Generat
     )
 
 
-def invent_study(task: StudyTask, folder: Path, data: Splits) -> None:
+def invent_study(task: StudyTask, budgets: set[int], folder: Path, data: Splits) -> None:
+    """Each of `budgets` is a number of trials of which some experiment reads the best."""
     study, store = task.study, Store(folder, task.study.id)
     rng, count = np.random.default_rng(int(study.id[1:], 16)), trial_count(study, task.trials)
     outcomes = [invent_trial(task, number, len(data.train), rng) for number in range(count)]
@@ -70,12 +71,12 @@ def invent_study(task: StudyTask, folder: Path, data: Splits) -> None:
             )
             for each in outcomes
         )
-    best = best_of(outcomes)
-    models = [
-        build_model(best.settings, data.train.shape, seed=int(seed), private=False)
-        for seed in rng.integers(2**31, size=len(study.seeds))
-    ]
-    save_arrays(store.model_path(best.number), to_arrays(models))
+    for best in (best_of(outcomes[: trial_count(study, budget)]) for budget in sorted(budgets)):
+        models = [
+            build_model(best.settings, data.train.shape, seed=int(seed), private=False)
+            for seed in rng.integers(2**31, size=len(study.seeds))
+        ]
+        save_arrays(store.model_path(best.number), to_arrays(models))
     write_json(task.marker(folder), {})
 
 
@@ -89,12 +90,14 @@ def timed_run(epsilons: list[int]) -> None:
         subprocess.run([*command, *options], check=True, stdout=subprocess.DEVNULL)
 
     snakemake("features")
-    points = trials_needed(expand(settings, read_description(folder / "data"))).values()
+    planned = expand(settings, read_description(folder / "data"))
+    points = trials_needed(planned).values()
     dataset, cpu = load_dataset(folder / "data"), torch.device("cpu")
     data = {model: load_splits(dataset, folder / "data", model, cpu) for model in ("mlp", "lstm")}
     for point in points:
         if not point.task.marker(folder).exists():
-            invent_study(point.task, folder, data[point.study.fixed.get("model", "mlp")])
+            budgets = {each.trials for each in planned if each.study.id == point.study.id}
+            invent_study(point.task, budgets, folder, data[point.study.fixed.get("model", "mlp")])
     snakemake("studies")
     start, before = time.perf_counter(), os.times()
     snakemake("report")

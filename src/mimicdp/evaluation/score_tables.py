@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,9 @@ def auc_table(predictor: Predictor) -> pd.DataFrame:
     rows = []
     for model in predictor.models:
         ends = intervals("auroc", labels, model.scores[0], resamples, cache)
-        by_seed = np.array([point_aucs(labels, scores) for scores in model.scores])
+        by_seed = np.array(
+            [cache.get(partial(point_aucs, labels, s), "aucs", labels, s) for s in model.scores]
+        )
         seed, study = (
             (predictor.results.seeds(model.point)[0], model.point.study.id)
             if model.point

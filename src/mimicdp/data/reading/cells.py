@@ -213,14 +213,21 @@ def _plain_numbers(column: pa.ChunkedArray, mark: str, missing: Sequence[str]) -
         if _may_hold(column, "."):
             return None
         column = pa.chunked_array(map(_with_points, column.chunks), pa.string())
-    for clean in (False, True):
-        if clean:
-            column = pc.ascii_trim_whitespace(column) if _may_hold(column, " ") else column
-            column = pc.if_else(pc.is_in(column, pa.array([*_BLANK, *missing])), None, column)
+
+    def without_blanks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        cells = pc.ascii_trim_whitespace(cells) if _may_hold(cells, " ") else cells
+        return pc.if_else(pc.is_in(cells, pa.array([*_BLANK, *missing])), None, cells)
+
+    for clean in (lambda cells: cells, _without_na, without_blanks):
         with suppress(pa.ArrowInvalid):
-            column[:64].cast(pa.float64())  # a failure is found sooner in the first cells
-            return column.cast(pa.float64()).to_numpy()
+            clean(column[:64]).cast(pa.float64())  # a failure is found sooner in the first cells
+            return clean(column).cast(pa.float64()).to_numpy()
     return None
+
+
+def _without_na(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """R's mark alone is found several times as fast as any of a set."""
+    return pc.if_else(pc.equal(cells, "NA"), None, cells)
 
 
 def _with_points(cells: pa.Array) -> pa.Array:

@@ -35,7 +35,7 @@ def seconds(runner: Runner, count: int = 1) -> float:
 def medians(runners: dict[str, Runner], rounds: int = 9, slot: float = 0.06) -> dict[str, float]:
     """Each round gives each runner about `slot` seconds. Slow ones get three rounds."""
     warm = {name: seconds(runner) for name, runner in runners.items()}
-    warm = {name: seconds(runners[name], 3) if took < slot else took for name, took in warm.items()}
+    warm = {name: seconds(runners[name], 3) if took < 0.5 else took for name, took in warm.items()}
     times: dict[str, list[float]] = {name: [] for name in runners}
     for round_number in range(rounds):
         for name, runner in runners.items():

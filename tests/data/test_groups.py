@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from mimicdp.data import groups
+from mimicdp.data.dataset import load_dataset
+from mimicdp.errors import InputError
 
 
 def test_age_bands_include_their_lower_limit():
@@ -59,3 +61,10 @@ def test_tables_without_the_columns_are_still_read(hospital, clean):
     result = hospital.build()
     assert result.id == clean.result.id
     assert "group|sex" not in result.read("stays")
+
+
+def test_a_source_s_own_subgroups_are_chosen_by_name(hospital, clean):
+    result = hospital.build(subgroups=["sex"])
+    assert (result.id, list(load_dataset(result.folder).groups)) == (clean.result.id, ["sex"])
+    with pytest.raises(InputError, match=r"no 'gender'\. It has .*sex"):
+        hospital.build(subgroups=["gender"])

@@ -334,13 +334,6 @@ def test_subgroups_change_no_id(frame, load):
         load(frame, subgroups="race", **options)
 
 
-def test_a_source_s_own_subgroups_are_chosen_by_name(hospital, clean):
-    result = hospital.build(subgroups=["sex"])
-    assert (result.id, list(load_dataset(result.folder).groups)) == (clean.result.id, ["sex"])
-    with pytest.raises(InputError, match=r"no 'gender'\. It has .*sex"):
-        hospital.build(subgroups=["gender"])
-
-
 def test_a_declared_reading_of_a_row_ignores_the_other_rows(tmp_path):
     path, options = tmp_path / "t.csv", TableSettings(labels="y", categorical="c")
     for other in ("", "2,5;250.0;\n", "1e99;250.00;0\n"):

@@ -16,8 +16,8 @@ from mimicdp.config.description import Description
 from mimicdp.config.expansion import expand
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
 from mimicdp.config.study import Study
-from mimicdp.files import write_json
-from mimicdp.migrations import FORMAT_VERSION
+from mimicdp.core.files import write_json
+from mimicdp.core.migrations import FORMAT_VERSION
 from mimicdp.search.job import complete_study
 from mimicdp.search.store import Store
 from mimicdp.training.invented import LABELS, ROWS

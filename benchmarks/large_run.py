@@ -21,12 +21,13 @@ from mimicdp.config.expansion import expand, trials_needed
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
 from mimicdp.config.space import combine
 from mimicdp.config.study import StudyTask
+from mimicdp.core.arrays import save_arrays
+from mimicdp.core.files import write_json
 from mimicdp.data.dataset import load_dataset
-from mimicdp.files import write_json
 from mimicdp.search.axes import distributions, from_unit
 from mimicdp.search.outcome import Outcome, best_of
 from mimicdp.search.samplers import trial_count
-from mimicdp.search.store import Store, save_arrays
+from mimicdp.search.store import Store
 from mimicdp.training.examples import Splits, load_splits
 from mimicdp.training.model import build_model
 from mimicdp.training.prediction import to_arrays

@@ -8,8 +8,8 @@ import argparse
 import numpy as np
 import pandas as pd
 
-from mimicdp.release.audit import audit
-from mimicdp.release.ledger import Ledger, rho_for
+from mimicdp.privacy.ledger import Ledger, rho_for
+from mimicdp.training.additive.audit import audit
 
 DELTA = 1e-5
 

@@ -10,8 +10,8 @@ import torch
 
 from benchmarks import bootstrap, operations, start_up, step, trial
 from benchmarks.timing import DEVICE
-from mimicdp.device import device_name
 from mimicdp.evaluation.formats import write_csv
+from mimicdp.training.device import device_name
 
 COLUMNS = ["case", "peer", "ours_seconds", "peer_seconds", "ratio"]
 EVENT_ROWS = 4_000_000

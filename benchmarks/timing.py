@@ -10,7 +10,7 @@ from statistics import median
 
 import torch
 
-from mimicdp.device import clock
+from mimicdp.training.device import clock
 from mimicdp.training.examples import Examples
 from mimicdp.training.invented import ROWS, invented_examples
 

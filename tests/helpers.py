@@ -2,9 +2,9 @@ import numpy as np
 import torch
 
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.data.extract import Extract, Funnel, Series, stay_table
+from mimicdp.core.files import read_json
+from mimicdp.data.extract import Extract, Funnel, HourlySeries, stay_table
 from mimicdp.data.store import store
-from mimicdp.files import read_json
 from mimicdp.privacy.plan import make_plan
 from mimicdp.training.examples import Examples
 from mimicdp.training.loop import Training
@@ -38,7 +38,7 @@ def write_dataset(folder, rows=400):
     split = np.repeat(["train", "val", "test"], [rows * 3 // 5, rows // 5, rows // 5])
     stays = stay_table([f"s{n:05}" for n in range(rows)], split, patient=np.arange(rows) // 2)
     hours = np.tile([0, 2], rows)
-    series = Series(np.arange(rows).repeat(2), hours, x[:, :4].reshape(-1, 2), ["u", "v"])
+    series = HourlySeries(np.arange(rows).repeat(2), hours, x[:, :4].reshape(-1, 2), ["u", "v"])
     funnel = Funnel(folder)
     funnel.record("rows", rows)
     found = Extract("", stays, x, list("abcde"), labels, ["sick", "dead"], funnel, series=series)

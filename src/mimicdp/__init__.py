@@ -9,13 +9,13 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mimicdp.release.model import ReleasedModel
-    from mimicdp.saved_model import SavedModel
+    from mimicdp.model.model import ReleasedModel
+    from mimicdp.model.saved_model import SavedModel
 
 __all__ = ["WORKFLOW", "InputError", "fit", "load_model"]
 
@@ -35,10 +35,10 @@ def load_model(
     """
     # The imports are here so that the package, and a release, do without torch.
     if _is_release(Path(path)):
-        from mimicdp.release.model import load_release
+        from mimicdp.model.model import load_release
 
         return load_release(Path(path))
-    from mimicdp import saved_model
+    from mimicdp.model import saved_model
 
     return saved_model.load_model(path, build)
 
@@ -68,7 +68,7 @@ def fit(
     gives none, the common ones are selected privately. Every other column that is not in `ignore`
     must hold numbers. Each call spends its epsilon anew. See docs/release.md.
     """
-    from mimicdp.release.fitting import fit_table
-    from mimicdp.release.statement import Budget
+    from mimicdp.model.fitting import fit_table
+    from mimicdp.model.statement import Budget
 
     return fit_table(table, labels, Budget(epsilon, delta), patient, categories, ignore)

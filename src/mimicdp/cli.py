@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from mimicdp.errors import InputError
-from mimicdp.job import warnings_on_terminal
+from mimicdp.core.errors import InputError
+from mimicdp.core.logs import warnings_on_terminal
 
 COMMANDS = {
     "init": "make a project folder, overwriting nothing",

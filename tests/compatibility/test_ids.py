@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 from pydantic import create_model
 
-from mimicdp import files, migrations
 from mimicdp.config.analyses import AnalysisTask, Audit
 from mimicdp.config.expansion import expand, list_analyses
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.identity import digest
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
 from mimicdp.config.study import Study
-from mimicdp.errors import InputError
+from mimicdp.core import files, migrations
+from mimicdp.core.errors import InputError
 from mimicdp.search.outcome import Outcome
 
 # A digest of all study and analysis ids, as release 1 computed them.

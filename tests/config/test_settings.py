@@ -10,7 +10,7 @@ from mimicdp.config.expansion import expand, trials_needed
 from mimicdp.config.loading import load_settings
 from mimicdp.config.space import Range
 from mimicdp.config.study import Study
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 
 ROOT = Path(__file__).parents[2]
 MAIN = ROOT / "config/config.yaml"

@@ -2,7 +2,7 @@ import pytest
 
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.training import parse_settings, resolve
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 from mimicdp.training.model import Shape, build_model
 
 

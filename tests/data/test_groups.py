@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mimicdp.core.errors import InputError
 from mimicdp.data import groups
 from mimicdp.data.dataset import load_dataset
-from mimicdp.errors import InputError
 
 
 def test_age_bands_include_their_lower_limit():

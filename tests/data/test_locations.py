@@ -10,9 +10,9 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from mimicdp.config.data import DataSettings
+from mimicdp.core.errors import InputError
 from mimicdp.data.download import fetch
 from mimicdp.data.locations import Download, check_source, downloads, user_files
-from mimicdp.errors import InputError
 
 CONTENT = b"a,b\n1,2\n"
 CHECKSUM = hashlib.sha256(CONTENT).hexdigest()

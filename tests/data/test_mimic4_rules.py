@@ -8,12 +8,12 @@ import pytest
 
 from mimicdp.config.data import DataSettings
 from mimicdp.config.sources import CCS_ICD10
+from mimicdp.core.errors import InputError
 from mimicdp.data.build import extract
 from mimicdp.data.extract import Workspace
 from mimicdp.data.mimic import published
 from mimicdp.data.mimic.editions import MIMIC_IV
 from mimicdp.data.mimic.resources import read_resources
-from mimicdp.errors import InputError
 
 # Patient -> the version and code of their one diagnosis, and how its phenotype's name begins.
 DIAGNOSES = {

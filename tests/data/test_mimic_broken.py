@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.mimic import published, source
 from mimicdp.data.reading import chunks
-from mimicdp.errors import InputError
 
 LOGIN_PAGE = b"\n<!DOCTYPE html>\n<html><body>Log in</body></html>\n"
 

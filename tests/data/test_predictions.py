@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.predictions import read_predictions
-from mimicdp.errors import InputError
 
 STAYS = [f"{number}_episode1_timeseries.csv" for number in (901, 902, 903)]
 LABELS = np.array([[0, 1], [1, 1], [0, 0]])

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from mimicdp.config.data import DataSettings
+from mimicdp.core.errors import InputError
 from mimicdp.data.build import extract
 from mimicdp.data.extract import Workspace
 from mimicdp.data.rows import read_rows
-from mimicdp.errors import InputError
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.reading.cells import read_numbers
 from mimicdp.data.reading.layout import Table
-from mimicdp.errors import InputError
 
 ROLES = {"labels": "died", "id": "visit", "patient": "person", "categorical": "ward"}
 

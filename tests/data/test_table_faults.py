@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from mimicdp.config.data import TableSettings
+from mimicdp.core.errors import InputError
 from mimicdp.data.dataset import load_dataset
 from mimicdp.data.reading.sheet import read_sheet
 from mimicdp.data.sources.table import indicators, read_declared
-from mimicdp.errors import InputError
 
 ROWS = 60
 

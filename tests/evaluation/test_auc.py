@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from mimicdp.core.metrics import METRICS, macro_auc
 from mimicdp.evaluation.bootstrap import AVERAGES, bootstrap_aucs, point_aucs, resample_counts
-from mimicdp.metrics import METRICS, macro_auc
 
 
 def problem(seed, levels, rows=80):

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from mimicdp.core.metrics import macro_auc
 from mimicdp.evaluation.bootstrap import bootstrap_aucs, interval, resample_counts
 from mimicdp.evaluation.claim_rules import ClaimInputs
 from mimicdp.evaluation.claims import claim_tables
 from mimicdp.evaluation.evidence import Evidence, macro_auc_influence
-from mimicdp.metrics import macro_auc
 
 STAYS = 1500
 THESIS = {

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
 
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
+from mimicdp.core.metrics import METRICS, Metric
 from mimicdp.evaluation.bootstrap import bootstrap, point_aucs, whole_then_resampled
-from mimicdp.metrics import METRICS, Metric
 
 REFERENCE = {
     "auroc": roc_auc_score,

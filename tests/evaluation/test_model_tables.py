@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_s
 
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.evaluation.bootstrap import resample_counts
-from mimicdp.evaluation.compared import Model
+from mimicdp.evaluation.compared import ComparedModel
 from mimicdp.evaluation.families import family, model_id
 from mimicdp.evaluation.quality import calibration_table, metrics_table
 from mimicdp.evaluation.subgroups import subgroups_table
@@ -21,13 +21,13 @@ from mimicdp.evaluation.warnings import table_warnings
 ROWS = 600
 RISK = np.random.default_rng(0).beta(1, 4, (ROWS, 1))
 LABELS = (np.random.default_rng(1).random((ROWS, 1)) < RISK).astype(np.float32)
-EXACT = Model("exact", "logistic_regression", math.inf, [RISK])
+EXACT = ComparedModel("exact", "logistic_regression", math.inf, [RISK])
 
 
 def noisy(*amounts):
     draws = np.random.default_rng(2).random((len(amounts), ROWS, 1))
     scores = [(1 - amount) * RISK + amount * d for amount, d in zip(amounts, draws, strict=True)]
-    return Model("noisy", "mlp", 1.0, scores)
+    return ComparedModel("noisy", "mlp", 1.0, scores)
 
 
 def by_epsilon(*models):
@@ -35,7 +35,7 @@ def by_epsilon(*models):
 
 
 def test_metrics_equal_scikit_learns_and_logits_get_only_those_of_a_ranking():
-    logits = Model("logits", "user", math.nan, [np.log(RISK / (1 - RISK))])
+    logits = ComparedModel("logits", "user", math.nan, [np.log(RISK / (1 - RISK))])
     table = metrics_table([EXACT, logits], LABELS, ["death"], 100)
     assert list(table) == ["model", "task", "metric", "value", "low", "high"]
     scorers = (roc_auc_score, average_precision_score, brier_score_loss)
@@ -48,7 +48,7 @@ def test_metrics_equal_scikit_learns_and_logits_get_only_those_of_a_ranking():
 
 @pytest.mark.parametrize(("factor", "warned"), [(1, False), (0.8, False), (0.2, True)])
 def test_risks_far_from_the_prevalence_are_warned_of(factor, warned):
-    model = Model("scaled", "mlp", 1.0, [RISK * factor])
+    model = ComparedModel("scaled", "mlp", 1.0, [RISK * factor])
     found = table_warnings("metrics", metrics_table([EXACT, model], LABELS, ["death"], 100))
     assert len(found) == warned
     said = f"scaled predicts {factor * RISK.mean():.1%} on average where {LABELS.mean():.1%}"

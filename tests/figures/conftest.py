@@ -6,26 +6,26 @@ from figures.constructed import Constructed, tables_for
 from matplotlib.text import Text
 
 from mimicdp.config.settings import Plot
-from mimicdp.figures.drawing import draw, styled
-from mimicdp.figures.sheet import Sheet
+from mimicdp.report.figures.canvas import Canvas
+from mimicdp.report.figures.drawing import draw, styled
 
 
 @dataclass
 class Drawn:
-    sheet: Sheet
+    canvas: Canvas
     numbers: pd.DataFrame
 
     @property
     def axes(self):
-        return self.sheet.figure.axes
+        return self.canvas.figure.axes
 
     @property
     def legend(self):
-        return [text.get_text() for each in self.sheet.figure.legends for text in each.get_texts()]
+        return [text.get_text() for each in self.canvas.figure.legends for text in each.get_texts()]
 
     @property
     def text(self):
-        texts = (each.get_text() for each in self.sheet.figure.findobj(Text))
+        texts = (each.get_text() for each in self.canvas.figure.findobj(Text))
         return " ".join(" ".join(texts).split())
 
     def marked(self, marker, panel=0):

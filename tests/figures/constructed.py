@@ -6,13 +6,13 @@ import math
 import numpy as np
 import pandas as pd
 
+from mimicdp.core.files import read_json, write_json
 from mimicdp.evaluation.catalogue import GROUPS
 from mimicdp.evaluation.formats import write_csv
 from mimicdp.evaluation.overview import RunRecord
-from mimicdp.figures.catalogue import FIGURES
-from mimicdp.figures.tables import Tables
-from mimicdp.files import read_json, write_json
 from mimicdp.privacy.statement import privacy_statement
+from mimicdp.report.figures.catalogue import FIGURES
+from mimicdp.report.figures.tables import Tables
 
 # An experiment's factor, its values and its variants.
 EXPERIMENTS = {

@@ -12,11 +12,11 @@ from figures.constructed import EXPERIMENTS, Constructed, tables_for
 
 from mimicdp.config.settings import Plot
 from mimicdp.evaluation.formats import read_csv
-from mimicdp.figures.catalogue import FIGURES
-from mimicdp.figures.drawing import write_figure
-from mimicdp.figures.sheet import Sheet
-from mimicdp.figures.style import epsilon_look
-from mimicdp.figures.tables import NothingToDraw
+from mimicdp.report.figures.canvas import Canvas
+from mimicdp.report.figures.catalogue import FIGURES
+from mimicdp.report.figures.drawing import write_figure
+from mimicdp.report.figures.style import epsilon_look
+from mimicdp.report.figures.tables import NothingToDraw
 
 EIGHT = (0.1, 0.5, 1, 2, 3, 4, 9, 20)
 
@@ -40,7 +40,7 @@ def test_files_are_complete_and_repeatable(tmp_path):
 
 
 def test_drawing_loads_no_heavy_library():
-    code = "import sys, mimicdp.figures.drawing, mimicdp.report.page; print(*sys.modules)"
+    code = "import sys, mimicdp.report.figures.drawing, mimicdp.report.page; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     assert not {b"torch", b"optuna", b"sklearn", b"seaborn", b"scipy"} & set(loaded.split())
 
@@ -65,7 +65,9 @@ def test_with_no_tables_every_figure_says_why_it_is_empty(tmp_path):
     tables.write(tmp_path)
     for name, painter in ((name, each.draw) for name, each in FIGURES.items() if each.draw):
         with pytest.raises(NothingToDraw, match=r"^Nothing to draw: .*\.$"):
-            resolve_name(f"mimicdp.figures.{painter}")(tables_for(name, tmp_path), Sheet(Plot()))
+            resolve_name(f"mimicdp.report.figures.{painter}")(
+                tables_for(name, tmp_path), Canvas(Plot())
+            )
     write_figure("audit", tables_for("audit", tmp_path), Plot(dpi=50))
     assert len(list((tmp_path / "figures").iterdir())) == 3
     assert (tmp_path / "figures" / "audit.csv").read_text() == "dataset\n"
@@ -168,7 +170,7 @@ def test_at_full_size_no_text_overlaps_or_is_cut_off(drawn, name):
     labels = [f"Condition {n} " + "of a long kind " * (n % 6) for n in range(25)]
     tables = Constructed(EIGHT, labels, experiments=experiments)
     tables.info["label"] = "Ward 7 (trials selected on the test split; partial: 10 of 400 studies)"
-    figure = drawn(name, tables).sheet.figure
+    figure = drawn(name, tables).canvas.figure
     figure.draw_without_rendering()
     boxes = [each.get_window_extent() for each in visible_texts(figure)]
     assert len(boxes) > 12

@@ -10,8 +10,8 @@ from figures.constructed import Constructed
 from mimicdp.config.settings import Settings
 from mimicdp.evaluation.catalogue import GROUPS, experiment_group
 from mimicdp.evaluation.tables import write_tables
-from mimicdp.figures.catalogue import figures_to_draw
 from mimicdp.privacy.statement import NOT_COVERED
+from mimicdp.report.figures.catalogue import figures_to_draw
 from mimicdp.report.page import write_report
 
 # As much of a PNG as the report reads: the header of an image 680 pixels wide.

@@ -6,12 +6,12 @@ import torch
 from helpers import examples
 from scipy import special, stats
 
-from mimicdp.analyses.audit import audit
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.privacy.accounting import rdp_epsilon
 from mimicdp.privacy.audit import audit_scores, lower_bound
 from mimicdp.privacy.plan import make_plan
 from mimicdp.privacy.tuning import repeat_and_select_epsilon
+from mimicdp.search.analyses.audit import audit
 
 SETTINGS = Hyperparameters(
     noise_multiplier="calibrated",

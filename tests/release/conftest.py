@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mimicdp.release.ledger import Ledger
-from mimicdp.release.sums import ALLOWANCE
+from mimicdp.privacy.ledger import Ledger
+from mimicdp.privacy.sums import ALLOWANCE
 
 
 @pytest.fixture

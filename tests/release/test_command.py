@@ -10,9 +10,9 @@ from sklearn.metrics import roc_auc_score
 import mimicdp
 from mimicdp.cli import main
 from mimicdp.config.loading import load_settings
-from mimicdp.release.cohort import read_cohort
-from mimicdp.release.fitting import fit_cohort
-from mimicdp.release.statement import Budget
+from mimicdp.model.cohort import read_cohort
+from mimicdp.model.fitting import fit_cohort
+from mimicdp.model.statement import Budget
 
 
 @pytest.fixture

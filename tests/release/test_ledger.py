@@ -5,9 +5,9 @@ from opendp import combinators, domains, measurements, metrics
 from scipy import stats
 
 from mimicdp.privacy.audit import gaussian_lower_bound, guess
-from mimicdp.release.audit import ALPHA, GUESSED_SHARE, audit
-from mimicdp.release.ledger import Ledger, rho_for
-from mimicdp.release.sums import ALLOWANCE, Sum
+from mimicdp.privacy.ledger import Ledger, rho_for
+from mimicdp.privacy.sums import ALLOWANCE, Sum
+from mimicdp.training.additive.audit import ALPHA, GUESSED_SHARE, audit
 
 
 @pytest.mark.parametrize("epsilon", [0.1, 1, 4, 50])

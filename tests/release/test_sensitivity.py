@@ -19,11 +19,11 @@ from hypothesis.extra.numpy import arrays
 from mimicdp.config.data import SyntheticSettings
 from mimicdp.config.settings import Settings
 from mimicdp.data.synthetic.source import generate
-from mimicdp.release.cohort import read_cohort
-from mimicdp.release.fitting import fit_cohort
-from mimicdp.release.ledger import Ledger
-from mimicdp.release.statement import Budget
-from mimicdp.release.sums import ALLOWANCE, Vectors
+from mimicdp.model.cohort import read_cohort
+from mimicdp.model.fitting import fit_cohort
+from mimicdp.model.statement import Budget
+from mimicdp.privacy.ledger import Ledger
+from mimicdp.privacy.sums import ALLOWANCE, Vectors
 
 HEADER = ["person", "age", "flag", "never_seen", "ward", "sex", "died", "sick"]
 

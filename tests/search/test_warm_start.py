@@ -14,12 +14,12 @@ from sklearn.metrics import average_precision_score
 from mimicdp.commands import estimate, status
 from mimicdp.config.expansion import expand, pilots_needed, trials_needed
 from mimicdp.config.loading import MAIN_CONFIG, load_settings, merge
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
+from mimicdp.core.metrics import macro_auc
 from mimicdp.evaluation.models import Predictor
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import repeats_table, studies_table
 from mimicdp.evaluation.tuning_cost import tuning_cost_table
-from mimicdp.metrics import macro_auc
 from mimicdp.search import guided, trainer
 from mimicdp.search.export import exportable
 from mimicdp.search.job import complete_task

@@ -9,7 +9,7 @@ from helpers import DEVICE, write_dataset
 
 from mimicdp.commands import check
 from mimicdp.config.settings import Settings
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 from mimicdp.training import capacity, loop, self_test
 from mimicdp.training.fused_gradients import Gradients
 

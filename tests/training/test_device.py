@@ -6,10 +6,10 @@ import pytest
 import torch
 from helpers import examples, training
 
-from mimicdp import device as devices
-from mimicdp.device import claim_device, least_busy_gpu
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
+from mimicdp.training import device as devices
 from mimicdp.training import loop
+from mimicdp.training.device import claim_device, least_busy_gpu
 from mimicdp.training.streams import sampler_and_noise_seed, unshared_stream
 
 V100, A100, L40 = (7, 0), (8, 0), (8, 9)

@@ -8,10 +8,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mimicdp.analyses.split_stability import resplit
 from mimicdp.config.description import Description
+from mimicdp.core.metrics import macro_auc
 from mimicdp.data.dataset import Dataset, Scaling
-from mimicdp.metrics import macro_auc
+from mimicdp.search.analyses.split_stability import resplit
 from mimicdp.training.examples import Examples
 from mimicdp.training.model import Shape
 from mimicdp.training.prediction import from_arrays, predict, to_arrays

@@ -12,7 +12,7 @@ from mimicdp.config.expansion import expand
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.settings import Settings
 from mimicdp.config.training import corners
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 from mimicdp.training.prediction import from_export, predict, to_arrays
 from mimicdp.training.safety import check_model, check_studies
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 from helpers import examples, training
 
-from mimicdp.analyses.audit import audit
 from mimicdp.data.pooling import pools
 from mimicdp.data.windows import Summary
+from mimicdp.search.analyses.audit import audit
 from mimicdp.training.model import InputLayer, Shape
 from mimicdp.training.prediction import from_arrays, predict, to_arrays
 

@@ -5,12 +5,12 @@ from helpers import examples, write_dataset
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from mimicdp.analyses import gradient_boosting, gradient_norms, logistic_regression
-from mimicdp.analyses.job import AnalysisJob
 from mimicdp.config import analyses
 from mimicdp.config.analyses import AnalysisTask, GradientNorms
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.files import read_json
+from mimicdp.core.files import read_json
+from mimicdp.search.analyses import gradient_boosting, gradient_norms, logistic_regression
+from mimicdp.search.analyses.job import AnalysisJob
 from mimicdp.training.model import build_model
 
 

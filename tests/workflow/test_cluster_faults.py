@@ -14,9 +14,9 @@ import pytest
 import snakemake_executor_plugin_slurm as plugin
 from snakemake.exceptions import WorkflowError
 
-from mimicdp import locks
-from mimicdp.errors import InputError
-from mimicdp.planning import slurm
+from mimicdp.core import locks
+from mimicdp.core.errors import InputError
+from mimicdp.workflow import slurm
 
 FORK = multiprocessing.get_context("fork")
 

@@ -10,8 +10,8 @@ from mimicdp.cli import main
 from mimicdp.config.description import read_description
 from mimicdp.config.expansion import expand
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
+from mimicdp.core.errors import InputError
 from mimicdp.data.build import build
-from mimicdp.errors import InputError
 
 
 @pytest.fixture

@@ -127,9 +127,9 @@ def test_git_takes_a_new_projects_config_and_none_of_its_data(project):
 def test_planning_imports_no_heavy_library():
     # Snakemake loads its Slurm plugin on every run, and that imports pandas.
     code = """
-import sys, mimicdp.planning.project, mimicdp.planning.schedule
+import sys, mimicdp.workflow.project, mimicdp.workflow.schedule
 print("pandas" in sys.modules)
-import mimicdp.planning.planner
+import mimicdp.workflow.planner
 print(*{"torch", "seaborn", "optuna", "duckdb"} & {*sys.modules})
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -10,20 +10,20 @@ import sys
 import pytest
 
 from mimicdp import WORKFLOW
-from mimicdp.preloading import ADDRESS
+from mimicdp.workflow.preloading import ADDRESS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems have no preloader")
 
 WORKFLOW_STAND_IN = """
 import os, pathlib, sys
-from mimicdp.preloading import ADDRESS, start_preloader
+from mimicdp.workflow.preloading import ADDRESS, start_preloader
 start_preloader(pathlib.Path(sys.argv[1]))
 print(os.environ.get(ADDRESS, ""), flush=True)
 sys.stdin.read()
 """
 HEADER = """
 import os, signal, sys, time
-from mimicdp.preloading import hand_over
+from mimicdp.workflow.preloading import hand_over
 hand_over("library")
 import library
 """

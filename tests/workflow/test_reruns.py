@@ -150,7 +150,7 @@ def test_a_plot_option_redraws_only_figures_without_snakemakes_records(project):
     ("file", "new", "rules"),
     [
         ("training/loop.py", "\nNEW = 1\nimport ", set()),
-        ("figures/drawing.py", "\nNEW = 1\nimport ", {"figure_width"}),
+        ("report/figures/drawing.py", "\nNEW = 1\nimport ", {"figure_width"}),
     ],
 )
 def test_an_upgrade_of_the_code_trains_nothing(project, file, new, rules):

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from projects import Project, stays
 
-from mimicdp import progress
-from mimicdp.errors import InputError
-from mimicdp.locks import exclusive
-from mimicdp.ownership import Ledger
-from mimicdp.planning.results_folder import ResultsFolder
-from mimicdp.planning.terminal import dropped_flags
+from mimicdp.core import progress
+from mimicdp.core.errors import InputError
+from mimicdp.core.locks import exclusive
+from mimicdp.core.ownership import OwnedFiles
+from mimicdp.workflow.results_folder import ResultsFolder
+from mimicdp.workflow.terminal import dropped_flags
 
 
 def snapshot(folder):
@@ -55,14 +55,14 @@ def test_results_beside_a_users_files_replace_and_remove_only_their_own(tmp_path
 
 
 def test_a_name_that_was_claimed_but_never_written_is_given_up(tmp_path):
-    ledger = Ledger(tmp_path)
+    ledger = OwnedFiles(tmp_path)
     ledger.claim(["old.csv", "report.html"])
     (tmp_path / "old.csv").write_text("ours")
     ledger.settle()
     (tmp_path / "report.html").write_text("theirs")
     with pytest.raises(InputError, match=r"report\.html"):
-        Ledger(tmp_path).replace_all(["report.html"])
-    Ledger(tmp_path).replace_all(["new.csv"])
+        OwnedFiles(tmp_path).replace_all(["report.html"])
+    OwnedFiles(tmp_path).replace_all(["new.csv"])
     assert [path.name for path in tmp_path.glob("[a-z]*")] == ["report.html"]
 
 

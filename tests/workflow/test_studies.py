@@ -15,7 +15,7 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 from mimicdp.config.description import read_description
 from mimicdp.config.expansion import expand
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 from mimicdp.evaluation import study_tables
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.tuning_cost import tuning_cost_table

@@ -7,7 +7,7 @@ from projects import Project
 from mimicdp.config.description import read_description
 from mimicdp.config.expansion import expand
 from mimicdp.evaluation.formats import read_csv
-from mimicdp.planning.schedule import Schedule
+from mimicdp.workflow.schedule import JobSchedule
 
 DEPTH = {"depth": {"values": [1, 2], "settings": {"width": 4, "batch_size": {"high": 64}}}}
 
@@ -56,7 +56,7 @@ def test_short_studies_share_a_job_and_long_ones_only_a_gpu(
 ):
     changes = {"trials": trials, "studies_per_gpu": studies_per_gpu, "epsilons": (1, 2, 3)}
     settings = finished.settings.model_copy(update=changes)
-    schedule = Schedule(settings, read_description(finished.results / "data"), tmp_path)
+    schedule = JobSchedule(settings, read_description(finished.results / "data"), tmp_path)
     assert [len(tasks) for tasks in schedule.bundles.values()] == sizes
     assert len(schedule.markers("width")) == (len(sizes) or 6)
 

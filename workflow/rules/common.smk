@@ -2,8 +2,8 @@ from pathlib import Path
 
 from mimicdp import WORKFLOW
 from mimicdp.config.loading import MAIN_CONFIG
-from mimicdp.planning.planner import Planner, refusing
-from mimicdp.planning.project import Project
+from mimicdp.workflow.planner import Planner, refusing
+from mimicdp.workflow.project import Project
 
 with refusing():
     PROJECT = Project(

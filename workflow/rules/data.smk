@@ -1,5 +1,5 @@
 from mimicdp.config.identity import digest
-from mimicdp.ownership import DATA_FILES
+from mimicdp.core.ownership import DATA_FILES
 
 
 rule download:

@@ -1,9 +1,9 @@
-from mimicdp.preloading import hand_over
+from mimicdp.workflow.preloading import hand_over
 
-hand_over("mimicdp.analyses.job")
+hand_over("mimicdp.search.analyses.job")
 
-from mimicdp.analyses.job import complete_analysis
-from mimicdp.job import job
+from mimicdp.core.logs import job
+from mimicdp.search.analyses.job import complete_analysis
 
 params = snakemake.params
 with job(snakemake.log[0]):

@@ -1,9 +1,9 @@
 from pathlib import Path
 
 from mimicdp.commands.check import checked
-from mimicdp.errors import InputError
-from mimicdp.files import write_text
-from mimicdp.job import job
+from mimicdp.core.errors import InputError
+from mimicdp.core.files import write_text
+from mimicdp.core.logs import job
 
 with job(snakemake.log.job):
     try:

@@ -1,9 +1,9 @@
 import shutil
 from pathlib import Path
 
-from mimicdp.files import atomic
-from mimicdp.job import job
-from mimicdp.planning.requests import fulfilling
+from mimicdp.core.files import atomic
+from mimicdp.core.logs import job
+from mimicdp.workflow.requests import fulfilling
 
 # Copied, not moved: a job must leave its input as it is, or --notemp would run it again on nothing.
 with job(snakemake.log[0]), fulfilling(snakemake.input.request):

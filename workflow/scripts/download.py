@@ -1,5 +1,5 @@
+from mimicdp.core.logs import job
 from mimicdp.data.download import fetch
-from mimicdp.job import job
 
 with job(snakemake.log[0]):
     fetch(snakemake.params.download)

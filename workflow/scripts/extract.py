@@ -3,9 +3,9 @@ import shutil
 from pathlib import Path
 
 from mimicdp.config.data import DataSettings
+from mimicdp.core.files import read_json
+from mimicdp.core.logs import job
 from mimicdp.data.build import build
-from mimicdp.files import read_json
-from mimicdp.job import job
 
 folder = Path(snakemake.output.folder)
 # The warnings are stored with the data, and the workflow shows them on every run.

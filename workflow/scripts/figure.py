@@ -1,13 +1,13 @@
-from mimicdp.preloading import hand_over
+from mimicdp.workflow.preloading import hand_over
 
-hand_over("mimicdp.figures.drawing")
+hand_over("mimicdp.report.figures.drawing")
 
 from mimicdp.config.settings import Plot
+from mimicdp.core.logs import job
 from mimicdp.evaluation.overview import Overview
-from mimicdp.figures.drawing import write_figure
-from mimicdp.figures.tables import Tables
-from mimicdp.job import job
-from mimicdp.planning.requests import fulfilling
+from mimicdp.report.figures.drawing import write_figure
+from mimicdp.report.figures.tables import Tables
+from mimicdp.workflow.requests import fulfilling
 
 with job(snakemake.log[0]), fulfilling(snakemake.input.request) as request:
     tables = Tables(snakemake.params.results, request["tables"], Overview(**request["overview"]))

@@ -1,4 +1,4 @@
-from mimicdp.job import job
+from mimicdp.core.logs import job
 from mimicdp.training.safety import check_studies
 
 with job(snakemake.log[0]):

@@ -1,8 +1,8 @@
-from mimicdp.preloading import hand_over
+from mimicdp.workflow.preloading import hand_over
 
 hand_over("mimicdp.search.trainer", "sklearn.gaussian_process")
 
-from mimicdp.job import job
+from mimicdp.core.logs import job
 from mimicdp.search.bundle import complete_bundle, is_timed
 
 params = snakemake.params

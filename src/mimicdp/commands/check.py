@@ -19,16 +19,16 @@ from mimicdp.config.expansion import expand, trials_needed
 from mimicdp.config.settings import Settings
 from mimicdp.config.space import Range, combine
 from mimicdp.config.study import Study
+from mimicdp.core.errors import InputError
+from mimicdp.core.files import write_text
+from mimicdp.core.locks import exclusive
 from mimicdp.data.dataset import Dataset, load_dataset
-from mimicdp.device import claim_device, device_name
-from mimicdp.errors import InputError
-from mimicdp.files import write_text
-from mimicdp.locks import exclusive
 from mimicdp.search.outcome import Outcome
 from mimicdp.search.runner import run_study
 from mimicdp.search.store import Store
 from mimicdp.search.trial import run_trial
 from mimicdp.training import capacity, self_test
+from mimicdp.training.device import claim_device, device_name
 from mimicdp.training.examples import Examples, Splits, load_splits
 from mimicdp.training.invented import FEATURES, ROWS, invented_examples
 

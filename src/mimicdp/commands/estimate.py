@@ -20,14 +20,14 @@ from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.models import model_of
 from mimicdp.config.space import Choices, combine
 from mimicdp.config.study import Study, StudyTask
+from mimicdp.core.errors import InputError
+from mimicdp.core.progress import progress
 from mimicdp.data.dataset import Dataset, load_dataset
-from mimicdp.device import claim_device, device_name
-from mimicdp.errors import InputError
 from mimicdp.privacy.plan import Plan, make_plan
-from mimicdp.progress import progress
 from mimicdp.search.axes import distributions, from_unit
 from mimicdp.search.outcome import best_of
 from mimicdp.search.store import Store
+from mimicdp.training.device import claim_device, device_name
 from mimicdp.training.examples import Examples, load_splits
 from mimicdp.training.invented import ROWS, invented_examples
 from mimicdp.training.loop import Training, seed_groups

@@ -8,12 +8,13 @@ from pathlib import Path
 from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.config.description import Description, Reading
 from mimicdp.config.expansion import trials_needed
-from mimicdp.errors import InputError
+from mimicdp.core.arrays import save_arrays
+from mimicdp.core.errors import InputError
 from mimicdp.evaluation.formats import read_csv
 from mimicdp.evaluation.results import Results
 from mimicdp.privacy.statement import privacy_statement
 from mimicdp.search.export import Exportable, exportable
-from mimicdp.search.store import Store, save_arrays
+from mimicdp.search.store import Store
 
 logger = logging.getLogger(__name__)
 

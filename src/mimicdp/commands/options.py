@@ -8,7 +8,7 @@ import yaml
 
 from mimicdp.config.loading import MAIN_CONFIG, load_settings, merge
 from mimicdp.config.settings import Settings
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 
 
 def add_config_flags(parser: ArgumentParser) -> None:

@@ -8,17 +8,17 @@ from argparse import ArgumentParser, Namespace
 import torch
 
 from mimicdp.commands.options import add_config_flags, read_settings
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
+from mimicdp.core.files import private_folder
 from mimicdp.evaluation.catalogue import table_groups
 from mimicdp.evaluation.config_warnings import config_warnings
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.tables import write_tables
-from mimicdp.figures.catalogue import figures_to_draw
-from mimicdp.figures.drawing import write_figure
-from mimicdp.figures.tables import Tables
-from mimicdp.files import private_folder
-from mimicdp.ownership import open_results
+from mimicdp.report.figures.catalogue import figures_to_draw
+from mimicdp.report.figures.drawing import write_figure
+from mimicdp.report.figures.tables import Tables
 from mimicdp.report.page import write_report
+from mimicdp.workflow.ownership import open_results
 
 
 def add_arguments(parser: ArgumentParser) -> None:

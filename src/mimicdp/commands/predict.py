@@ -12,12 +12,12 @@ import pandas as pd
 import mimicdp
 from mimicdp.config.data import DataSettings
 from mimicdp.config.sources import SOURCES
+from mimicdp.core.errors import InputError
+from mimicdp.core.files import write_text
 from mimicdp.data.extract import Workspace
 from mimicdp.data.rows import Rows, read_rows
 from mimicdp.data.scoring import holds_features, read_table
-from mimicdp.errors import InputError
 from mimicdp.evaluation.formats import csv_text
-from mimicdp.files import write_text
 
 logger = logging.getLogger(__name__)
 

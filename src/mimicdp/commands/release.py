@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from mimicdp.commands.options import add_config_flags, read_settings
-from mimicdp.metrics import METRICS
-from mimicdp.release import history
-from mimicdp.release.cohort import read_cohort
-from mimicdp.release.fitting import fit_cohort
-from mimicdp.release.model import card_path, check_destination
-from mimicdp.release.statement import Budget
+from mimicdp.core.metrics import METRICS
+from mimicdp.model import history
+from mimicdp.model.cohort import read_cohort
+from mimicdp.model.fitting import fit_cohort
+from mimicdp.model.model import card_path, check_destination
+from mimicdp.model.statement import Budget
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -54,7 +54,7 @@ def _test_score(labels: np.ndarray, risks: np.ndarray) -> str:
     )
 
 
-def _total(latest: history.Record) -> str:
+def _total(latest: history.ReleaseRecord) -> str:
     """Real sources may share patients, so they all add up. Synthetic ones are counted apart."""
     alike = [each for each in history.records() if each.synthetic == latest.synthetic]
     epsilon, delta = history.total(alike, latest)

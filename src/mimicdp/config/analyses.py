@@ -76,7 +76,7 @@ NOT_PRIVATE = "Gradient norms are not covered by the privacy guarantee."
 ANALYSES = {
     "logistic_regression": Analysis(
         LogisticRegression,
-        "mimicdp.analyses.logistic_regression:run",
+        "mimicdp.search.analyses.logistic_regression:run",
         "v5e972ee2bd",
         {"logistic_regression": "The baseline's score at each strength of regularisation."},
         on_device=False,
@@ -85,7 +85,7 @@ ANALYSES = {
     ),
     "gradient_boosting": Analysis(
         GradientBoosting,
-        "mimicdp.analyses.gradient_boosting:run",
+        "mimicdp.search.analyses.gradient_boosting:run",
         "v0000000001",
         {"gradient_boosting": "The score of non-private boosted trees at each depth."},
         on_device=False,
@@ -94,7 +94,7 @@ ANALYSES = {
     ),
     "split_stability": Analysis(
         SplitStability,
-        "mimicdp.analyses.split_stability:run",
+        "mimicdp.search.analyses.split_stability:run",
         "vcaeb0f1fff",
         {"split_stability": "The best non-private MLP's score over random splits by patient."},
         takes=("seed",),
@@ -102,7 +102,7 @@ ANALYSES = {
     ),
     "gradient_norms": Analysis(
         GradientNorms,
-        "mimicdp.analyses.gradient_norms:run",
+        "mimicdp.search.analyses.gradient_norms:run",
         "v1924ea2630",
         {
             "gradient_norms": f"Quantiles of the gradient norm before clipping. {NOT_PRIVATE}",
@@ -112,7 +112,7 @@ ANALYSES = {
     ),
     "audit": Analysis(
         Audit,
-        "mimicdp.analyses.audit:run",
+        "mimicdp.search.analyses.audit:run",
         "v8f5ae349a9",
         {"audit": "Lower bounds on epsilon at 95% confidence, with the noise and without it."},
         takes=("seed", "delta", "epsilon"),

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from mimicdp.config.base import Section
 from mimicdp.config.data import TableSettings, Task
-from mimicdp.files import read_json, unreadable
+from mimicdp.core.files import read_json, unreadable
 
 
 class Reading(Section):

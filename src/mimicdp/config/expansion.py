@@ -17,7 +17,7 @@ from mimicdp.config.settings import Settings
 from mimicdp.config.space import Range
 from mimicdp.config.study import Study, StudyTask
 from mimicdp.config.training import DEFAULTS, resolve
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 
 MAX_STUDIES = 20_000
 REPEAT_STRIDE = 1_000_003  # so that the repeats of one search seed are not those of the next

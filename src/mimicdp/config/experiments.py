@@ -15,7 +15,7 @@ def _tpe_alias(name: object) -> object:
 
 def _selectable(name: str) -> str:
     if name != "auroc":  # the default spares planning the import of NumPy
-        from mimicdp.metrics import METRICS
+        from mimicdp.core.metrics import METRICS
 
         if name not in (allowed := [key for key, metric in METRICS.items() if metric.better]):
             raise ValueError(f"one of {', '.join(allowed)}")

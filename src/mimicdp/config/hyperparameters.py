@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from mimicdp.config.base import Section
-from mimicdp.config.models import Model, model_of
+from mimicdp.config.models import Architecture, model_of
 from mimicdp.config.own_models import parse_argument
 
 MAX_WIDTH, MAX_WEIGHTS, MAX_EPOCHS = 1_000_000, 250_000_000, 1_000_000
@@ -76,7 +76,7 @@ class Hyperparameters(Section):
         return hash(self.model_dump_json(exclude={"arguments"}))
 
     @property
-    def kind(self) -> Model:
+    def kind(self) -> Architecture:
         return model_of(self.model)
 
     @property

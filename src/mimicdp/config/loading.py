@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from mimicdp.config.messages import describe
 from mimicdp.config.settings import Settings
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 
 MAIN_CONFIG = Path("config/config.yaml")
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 200_000, 30

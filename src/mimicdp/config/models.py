@@ -7,7 +7,7 @@ from mimicdp.config.own_models import OWN_MODEL, file_revision
 
 
 @dataclass(frozen=True)
-class Model:
+class Architecture:
     title: str
     # A function (settings, shape, private) -> torch.nn.Module, as "module:function". Only the job
     # that trains imports it.
@@ -31,17 +31,17 @@ LAYER_SETTINGS = ("depth", "width", "activation", "normalization")
 ARCHITECTURE_SETTINGS = (*INPUT_SETTINGS, *LAYER_SETTINGS, "dropout", "engine")
 
 MODELS = {
-    "lstm": Model(
+    "lstm": Architecture(
         "LSTM",
         "mimicdp.training.models.lstm:LSTM",
         inputs="series",
         settings=("width", "dropout"),
         timed_batches=(8, 32),
     ),
-    "cnn": Model(
+    "cnn": Architecture(
         "CNN", "mimicdp.training.models.cnn:build", inputs="images", timed_batches=(32, 256)
     ),
-    "mlp": Model(
+    "mlp": Architecture(
         "MLP",
         "mimicdp.training.models.mlp:build",
         settings=(*INPUT_SETTINGS, *LAYER_SETTINGS, "engine"),
@@ -49,7 +49,7 @@ MODELS = {
 }
 
 
-def model_of(name: str) -> Model:
+def model_of(name: str) -> Architecture:
     if name in MODELS:
         return MODELS[name]
     if not OWN_MODEL.fullmatch(name):
@@ -57,4 +57,6 @@ def model_of(name: str) -> Model:
             f"one of {', '.join(MODELS)}, or your own, such as my_models:build for the function "
             "build in my_models.py"
         )
-    return Model(name, "mimicdp.training.models.own:build", settings=INPUT_SETTINGS, own=True)
+    return Architecture(
+        name, "mimicdp.training.models.own:build", settings=INPUT_SETTINGS, own=True
+    )

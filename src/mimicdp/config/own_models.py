@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mimicdp.config.identity import digest
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 
 OWN_MODEL = re.compile(r"(?!\d)\w+(\.(?!\d)\w+)*:(?!\d)\w+")
 ARGUMENT = "arguments."  # `arguments: {hidden: 64}` is the setting `arguments.hidden`

@@ -11,11 +11,11 @@ from pkgutil import resolve_name
 from mimicdp.config.data import DataSettings
 from mimicdp.config.description import Reading
 from mimicdp.config.sources import SOURCES
+from mimicdp.core.errors import InputError
+from mimicdp.core.files import private_folder
 from mimicdp.data.extract import SPLITS, Extract, Workspace, has_both_classes
 from mimicdp.data.locations import check_source
 from mimicdp.data.store import store
-from mimicdp.errors import InputError
-from mimicdp.files import private_folder
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 import pooch
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.locations import Download
-from mimicdp.errors import InputError
 
 TIMEOUT_SECONDS = 60
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.config.data import TableSettings
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 
 SPLITS = ("train", "val", "test")
 HELD_OUT_SHARE = 0.15
@@ -49,7 +49,7 @@ class Funnel:
 
 
 @dataclass(frozen=True)
-class Series:
+class HourlySeries:
     """The last value of each variable in each hour. `stay` holds row numbers of the stays."""
 
     stay: np.ndarray
@@ -70,7 +70,7 @@ class Extract:
     label_names: Sequence[str]
     funnel: Funnel
     dropped: Counter[str] = field(default_factory=Counter)
-    series: Series | None = None
+    series: HourlySeries | None = None
     kind: Literal["multilabel", "multiclass"] = "multilabel"
     image_shape: tuple[int, int, int] | None = None
     synthetic: bool = False

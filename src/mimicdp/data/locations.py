@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mimicdp.config.data import DataSettings
 from mimicdp.config.sources import SOURCES
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 
 TABLE_ENDINGS = (".csv", ".csv.gz", ".parquet", ".tsv", ".tsv.gz")
 

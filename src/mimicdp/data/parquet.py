@@ -5,8 +5,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mimicdp.files import atomic, unreadable
-from mimicdp.migrations import FORMAT_VERSION, upgrade
+from mimicdp.core.files import atomic, unreadable
+from mimicdp.core.migrations import FORMAT_VERSION, upgrade
 
 VERSION_KEY = b"mimicdp_format_version"
 

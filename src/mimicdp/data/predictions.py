@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.reading import cells
-from mimicdp.data.reading.layout import Table, inspect_table
+from mimicdp.data.reading.layout import TableFile, inspect_table
 from mimicdp.data.reading.query import read_text
-from mimicdp.errors import InputError
 
 
 def read_predictions(path: Path | str, stays: Sequence[str], labels: np.ndarray) -> np.ndarray:
@@ -31,7 +31,7 @@ def read_predictions(path: Path | str, stays: Sequence[str], labels: np.ndarray)
     return scores[np.argsort(position)]
 
 
-def _columns(table: Table, count: int) -> tuple[list[str], list[str]]:
+def _columns(table: TableFile, count: int) -> tuple[list[str], list[str]]:
     numbered = sum(bool(re.fullmatch(r"pred_\d+", name)) for name in table.columns)
     found = numbered or int("prediction" in table.columns)
     if found != count:
@@ -45,7 +45,7 @@ def _columns(table: Table, count: int) -> tuple[list[str], list[str]]:
     return [f"pred_{n}" for n in numbers], [f"label_{n}" for n in numbers]
 
 
-def _positions(table: Table, found: np.ndarray, stays: Sequence[str]) -> np.ndarray:
+def _positions(table: TableFile, found: np.ndarray, stays: Sequence[str]) -> np.ndarray:
     """Where each row of the file belongs."""
     cells.refuse_repeats(table, "stay", found)
     position = pd.Index(stays).get_indexer(found)

@@ -10,9 +10,9 @@ import pandas as pd
 
 from mimicdp.config.data import DataSettings
 from mimicdp.config.sources import SOURCES
-from mimicdp.data.extract import Series, Workspace
+from mimicdp.core.errors import InputError
+from mimicdp.data.extract import HourlySeries, Workspace
 from mimicdp.data.locations import data_location
-from mimicdp.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Rows:
     period_length: np.ndarray
     features: np.ndarray
     feature_names: Sequence[str]
-    series: Series | None = None
+    series: HourlySeries | None = None
 
     @classmethod
     def of(
@@ -32,7 +32,7 @@ class Rows:
         stays: pd.DataFrame,
         features: np.ndarray,
         names: Sequence[str],
-        series: Series | None = None,
+        series: HourlySeries | None = None,
     ) -> Self:
         stay, patient, hours = (
             stays[key].to_numpy() for key in ("stay", "patient", "period_length")

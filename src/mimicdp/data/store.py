@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mimicdp import files
 from mimicdp.config.description import Description, Reading
+from mimicdp.core import files
 from mimicdp.data.dataset import GROUP_PREFIX
-from mimicdp.data.extract import SPLITS, Extract, Series
+from mimicdp.data.extract import SPLITS, Extract, HourlySeries
 from mimicdp.data.parquet import write_parquet
 
 Columns = Mapping[str, pa.Array]
@@ -81,7 +81,9 @@ def _float_columns(names: Sequence[str], values: np.ndarray, order: np.ndarray) 
     return columns
 
 
-def _series_columns(series: Series | None, stay_names: pa.Array, order: np.ndarray) -> Columns:
+def _series_columns(
+    series: HourlySeries | None, stay_names: pa.Array, order: np.ndarray
+) -> Columns:
     if series is None:
         return {"stay": pa.array([], pa.string()), "hour": pa.array([], pa.int32())}
     position = np.argsort(order)[series.stay]

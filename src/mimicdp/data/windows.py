@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from mimicdp.data.extract import Series
+from mimicdp.data.extract import HourlySeries
 
 MARGIN_HOURS = 1e-6
 WINDOWS = {
@@ -45,13 +45,15 @@ class Summary:
         """How many values of the variable each stay has."""
         return np.nan_to_num(self.features[:, self.names.index(f"{variable}|all|len")])
 
-    def series(self, kept: np.ndarray | None = None) -> Series:
+    def series(self, kept: np.ndarray | None = None) -> HourlySeries:
         """The series of the kept stays, numbered as they are once the others are gone."""
         stay, hour, values = (np.concatenate(parts) for parts in zip(*self._hourly, strict=True))
         if kept is None:
-            return Series(stay, hour, values, self.variables)
+            return HourlySeries(stay, hour, values, self.variables)
         rows = kept[stay]
-        return Series((np.cumsum(kept) - 1)[stay[rows]], hour[rows], values[rows], self.variables)
+        return HourlySeries(
+            (np.cumsum(kept) - 1)[stay[rows]], hour[rows], values[rows], self.variables
+        )
 
 
 def _run_starts(values: np.ndarray) -> np.ndarray:

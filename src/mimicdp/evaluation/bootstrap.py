@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
+from mimicdp.core.metrics import METRICS, Metric, RowMean
 from mimicdp.evaluation.cache import Cache
-from mimicdp.metrics import METRICS, Metric, RowMean
 
 AVERAGES = ("macro", "micro", "weighted")
 BLOCK = 100  # resamples that are scored together

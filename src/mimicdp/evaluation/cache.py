@@ -9,8 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from mimicdp.files import private_folder
-from mimicdp.search.store import is_intact, load_arrays, save_arrays
+from mimicdp.core.arrays import load_arrays, save_arrays
+from mimicdp.core.files import private_folder
+from mimicdp.search.store import is_intact
 
 Input = np.ndarray | bytes | str | float
 

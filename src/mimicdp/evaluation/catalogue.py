@@ -28,7 +28,7 @@ def experiments(*more: str, private: bool | None = None) -> Entries:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableSpec:
     text: str  # what the report says of it; without one, the report does not list it
     caption: str = ""  # with a caption, it is also written as Markdown and LaTeX
 
@@ -38,7 +38,7 @@ class TableGroup:
     # A function (Results, output folder) -> {name: DataFrame or CSV text}, as "module:function".
     build: str
     reads: Entries
-    tables: dict[str, Table]
+    tables: dict[str, TableSpec]
     folder: str = "tables"
     other_files: tuple[str, ...] = ()
     heavy: bool = False  # too much for a cluster's login node
@@ -52,11 +52,11 @@ class TableGroup:
 
 _BASELINES = [name for name, each in ANALYSES.items() if each.predictions]
 _BY_EXPERIMENT = {
-    "selection_bias": Table(
+    "selection_bias": TableSpec(
         "How much higher a score would look, had its trial been picked on the test split."
     ),
-    "studies": Table("Each point of each experiment, with all settings of its best trial."),
-    "trials": Table("Every finished trial."),
+    "studies": TableSpec("Each point of each experiment, with all settings of its best trial."),
+    "trials": TableSpec("Every finished trial."),
 }
 
 # The keys are the names of the rules. The report shows the tables in this order.
@@ -65,17 +65,17 @@ GROUPS = {
         "mimicdp.evaluation.score_tables:build",
         experiments(*_BASELINES),
         {
-            "claims": Table("", "The thesis's claims, each with its deciding condition"),
-            "claim_conditions": Table(
+            "claims": TableSpec("", "The thesis's claims, each with its deciding condition"),
+            "claim_conditions": TableSpec(
                 "Every condition behind the claims. A positive effect favours the claim."
             ),
-            "auc": Table(
+            "auc": TableSpec(
                 "Test AUC-ROC by model and label. `auc`, `low` and `high` describe the predictions "
                 "of the seed in `seed`; `seed_mean` and `seed_sd` are over all seeds.",
                 "Test AUC-ROC with its 95% bootstrap interval for the given seed, and the mean and "
                 "deviation over all seeds",
             ),
-            "membership": Table(
+            "membership": TableSpec(
                 "A loss-based membership test of the first seed's models; `limit` is the most that "
                 "epsilon allows."
             ),
@@ -87,16 +87,18 @@ GROUPS = {
         "mimicdp.evaluation.model_tables:build",
         experiments(*_BASELINES),
         {
-            "privacy_utility": Table(
+            "privacy_utility": TableSpec(
                 "Each model's test AUC-ROC as a mean over seeds, and its `loss` against the best "
                 "non-private model. The 95% intervals cover test rows and seeds."
             ),
-            "metrics": Table(
+            "metrics": TableSpec(
                 "Every metric of the predictions in `predictions/`, by label and averaged, with "
                 "95% bootstrap intervals."
             ),
-            "calibration": Table("Predicted risk against the share of positives, in equal bins."),
-            "subgroups": Table(
+            "calibration": TableSpec(
+                "Predicted risk against the share of positives, in equal bins."
+            ),
+            "subgroups": TableSpec(
                 "Test AUC-ROC of the best models by subgroup. `loss` is against the non-private "
                 "model, and `excess_loss` is that loss minus everyone's; intervals are paired."
             ),
@@ -106,14 +108,14 @@ GROUPS = {
     "baseline_tables": TableGroup(
         "mimicdp.evaluation.score_tables:build_baselines",
         experiments(*_BASELINES, private=False),
-        {"baselines": Table("")},
+        {"baselines": TableSpec("")},
         heavy=True,
     ),
     "recipe_tables": TableGroup(
         "mimicdp.evaluation.score_tables:build_recipe",
         named("recipe"),
         {
-            "recipe": Table(
+            "recipe": TableSpec(
                 "The improved recipe minus the thesis's, with 95% paired bootstrap intervals."
             )
         },
@@ -121,27 +123,29 @@ GROUPS = {
     "tuning_tables": TableGroup(
         "mimicdp.evaluation.tuning_cost:build",
         experiments("reward_search", private=True),
-        {"tuning_cost": Table("The epsilon of all of a study's trainings together.")},
+        {"tuning_cost": TableSpec("The epsilon of all of a study's trainings together.")},
         heavy=True,
     ),
     "search_tables": TableGroup(
         "mimicdp.evaluation.search_tables:build",
         named("reward_search"),
         {
-            "search": Table(
+            "search": TableSpec(
                 "The reward search by strategy: means over repeats, with 95% intervals.",
                 "Reward search: means over repeats, with 95% intervals",
             ),
-            "search_repeats": Table("The reward search, repeat by repeat."),
-            "search_trials": Table("Every trial of the reward search."),
-            "reward_surface": Table("The reinforcement strategy's estimates after each episode."),
+            "search_repeats": TableSpec("The reward search, repeat by repeat."),
+            "search_trials": TableSpec("Every trial of the reward search."),
+            "reward_surface": TableSpec(
+                "The reinforcement strategy's estimates after each episode."
+            ),
         },
     ),
     **{
         f"{name}_tables": TableGroup(
             "mimicdp.evaluation.results:analysis_tables",
             named(name, analysis.experiment),
-            {table: Table(text) for table, text in analysis.tables.items()},
+            {table: TableSpec(text) for table, text in analysis.tables.items()},
         )
         for name, analysis in ANALYSES.items()
     },
@@ -149,13 +153,13 @@ GROUPS = {
         "mimicdp.evaluation.study_tables:build",
         experiments("reward_search"),
         {
-            "cohort": Table("Rows removed by each filter.", "Stays removed by each filter"),
-            "dropped_values": Table("Values dropped while reading each variable."),
-            "best_settings": Table(
+            "cohort": TableSpec("Rows removed by each filter.", "Stays removed by each filter"),
+            "dropped_values": TableSpec("Values dropped while reading each variable."),
+            "best_settings": TableSpec(
                 "The best trial of each study, with its mean and deviation over seeds.",
                 "The best trial of each study: mean test AUC-ROC and its deviation over seeds",
             ),
-            "repeats": Table("Each independent search behind studies.csv, with what it chose."),
+            "repeats": TableSpec("Each independent search behind studies.csv, with what it chose."),
             **_BY_EXPERIMENT,
         },
         other_files=("tables/run.json",),

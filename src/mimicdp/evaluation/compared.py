@@ -8,7 +8,7 @@ from mimicdp.config.expansion import Point
 
 
 @dataclass(frozen=True)
-class Model:
+class ComparedModel:
     name: str
     family: str
     epsilon: float

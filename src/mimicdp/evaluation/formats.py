@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mimicdp.files import write_text
+from mimicdp.core.files import write_text
 
 TEXT_COLUMNS = "experiment value variant model task width normalization column group"
 # A spreadsheet would run these as formulas; an apostrophe makes it show them.

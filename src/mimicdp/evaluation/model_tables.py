@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pandas as pd
 
-from mimicdp.evaluation.compared import Model
+from mimicdp.evaluation.compared import ComparedModel
 from mimicdp.evaluation.families import FROM_FILE, refinements
 from mimicdp.evaluation.models import Predictor
 from mimicdp.evaluation.quality import calibration_table, metrics_table
@@ -33,14 +33,14 @@ def build(results: Results, out: Path) -> dict[str, pd.DataFrame]:
     }
 
 
-def best_by_epsilon(models: list[Model], results: Results) -> dict[float, Model]:
+def best_by_epsilon(models: list[ComparedModel], results: Results) -> dict[float, ComparedModel]:
     """Over all families. The one at infinity is the reference against which privacy is priced."""
     ours = [model for model in models if model.family != FROM_FILE]
     ranked = sorted(ours, key=lambda model: (model.epsilon, _selection_auc(model, results)))
     return {model.epsilon: model for model in ranked}
 
 
-def _selection_auc(model: Model, results: Results) -> float:
+def _selection_auc(model: ComparedModel, results: Results) -> float:
     column = "test_auc" if results.settings.select_on == "test" else "val_auc"
     if model.point:
         return fmean(getattr(results.best(model.point), column))
@@ -50,6 +50,6 @@ def _selection_auc(model: Model, results: Results) -> float:
     return float(table[column][table.chosen].iloc[0])
 
 
-def _refinements(model: Model, results: Results) -> str:
+def _refinements(model: ComparedModel, results: Results) -> str:
     best = results.best(model.point) if model.point else None
     return ", ".join(refinements(best.settings)) if best else ""

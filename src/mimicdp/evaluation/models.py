@@ -10,10 +10,10 @@ import torch
 
 from mimicdp.config.analyses import ANALYSES
 from mimicdp.config.expansion import Point
+from mimicdp.core.errors import InputError
 from mimicdp.data.dataset import Dataset, load_dataset
 from mimicdp.data.predictions import read_predictions
-from mimicdp.errors import InputError
-from mimicdp.evaluation.compared import Model
+from mimicdp.evaluation.compared import ComparedModel
 from mimicdp.evaluation.families import FROM_FILE, family, model_id
 from mimicdp.evaluation.results import Results
 from mimicdp.search.outcome import Outcome
@@ -59,17 +59,17 @@ class Predictor:
             yield Prediction(found[:, :-1], found[:, -1])
 
     @cached_property
-    def models(self) -> list[Model]:
+    def models(self) -> list[ComparedModel]:
         ours = [*self._baselines(), *self._champions()]
         return [*ours, *self._users({model.name.lower() for model in ours})]
 
-    def _baselines(self) -> Iterator[Model]:
+    def _baselines(self) -> Iterator[ComparedModel]:
         for name, analysis in ANALYSES.items():
             scores = self.results.analysis_tables.get(analysis.predictions or "")
             if scores is not None:
-                yield Model(name, name, math.inf, [scores.to_numpy()])
+                yield ComparedModel(name, name, math.inf, [scores.to_numpy()])
 
-    def _champions(self) -> Iterator[Model]:
+    def _champions(self) -> Iterator[ComparedModel]:
         champions: dict[tuple[float, str], tuple[Point, Outcome]] = {}
         for point in sorted(self.results.experiment_points, key=lambda point: point.study.id):
             if best := self.results.best(point):
@@ -78,14 +78,14 @@ class Predictor:
                     champions[key] = point, best
         for (epsilon, name), (point, _) in sorted(champions.items(), key=lambda item: item[0]):
             scores = [each.probabilities for each in self.predictions(point)]
-            yield Model(model_id(name, epsilon), name, epsilon, scores, point)
+            yield ComparedModel(model_id(name, epsilon), name, epsilon, scores, point)
 
-    def _users(self, taken: set[str]) -> Iterator[Model]:
+    def _users(self, taken: set[str]) -> Iterator[ComparedModel]:
         stays = list(self.dataset.stays[self.dataset.rows("test")])
         for name, path in self.results.settings.predictions.items():
             if name.lower() in taken:
                 raise InputError(f"predictions.{name}: one of our models has this name; rename it.")
             # A file does not say how private its model is, so no epsilon is shown for it.
-            yield Model(
+            yield ComparedModel(
                 name, FROM_FILE, math.nan, [read_predictions(path, stays, self.dataset.y("test"))]
             )

@@ -6,18 +6,18 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+from mimicdp.core.metrics import METRICS
 from mimicdp.evaluation.bootstrap import intervals
 from mimicdp.evaluation.cache import NO_CACHE, Cache
 from mimicdp.evaluation.catalogue import FEWEST_SHARED
-from mimicdp.evaluation.compared import Model
-from mimicdp.metrics import METRICS
+from mimicdp.evaluation.compared import ComparedModel
 
 BINS = 10
 Z = NormalDist().inv_cdf(0.975)
 
 
 def metrics_table(
-    models: list[Model],
+    models: list[ComparedModel],
     labels: np.ndarray,
     names: Sequence[str],
     resamples: int,
@@ -36,7 +36,7 @@ def metrics_table(
     return pd.DataFrame(rows, columns=["model", "task", "metric", "value", "low", "high"])
 
 
-def calibration_table(models: list[Model], labels: np.ndarray) -> pd.DataFrame:
+def calibration_table(models: list[ComparedModel], labels: np.ndarray) -> pd.DataFrame:
     """All labels' predictions together, in equal bins that each cover enough rows to be shared."""
     known, rows = ~np.isnan(labels), []
     bins = min(BINS, known.sum() // (FEWEST_SHARED * labels.shape[1]))

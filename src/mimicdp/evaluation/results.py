@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mimicdp.analyses.job import stored_tables
 from mimicdp.config.description import Description, read_description
 from mimicdp.config.expansion import Point, expand, list_analyses, trials_needed
 from mimicdp.config.settings import Settings
 from mimicdp.config.study import Study
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 from mimicdp.evaluation.cache import NO_CACHE, Cache
 from mimicdp.evaluation.overview import Overview, overview
 from mimicdp.evaluation.search_summary import SearchSummary, summarize
+from mimicdp.search.analyses.job import stored_tables
 from mimicdp.search.chosen import Chosen
 from mimicdp.search.outcome import Outcome
 from mimicdp.search.samplers import trial_count

@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.config.expansion import Point
+from mimicdp.core.files import private_folder, write_text
+from mimicdp.core.metrics import macro_auc
+from mimicdp.core.ownership import OwnedFiles
 from mimicdp.evaluation.bootstrap import AVERAGES, interval, intervals, point_aucs
 from mimicdp.evaluation.claim_rules import ClaimInputs
 from mimicdp.evaluation.claims import claim_tables
@@ -16,9 +19,6 @@ from mimicdp.evaluation.evidence import Evidence, evidence_of
 from mimicdp.evaluation.models import Predictor
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import spread
-from mimicdp.files import private_folder, write_text
-from mimicdp.metrics import macro_auc
-from mimicdp.ownership import Ledger
 
 AUC_COLUMNS = "model task auc low high seed seed_mean seed_sd seeds epsilon family study note"
 FALSE_POSITIVE_RATES = (0.001, 0.01, 0.1)
@@ -58,7 +58,7 @@ def write_predictions(predictor: Predictor, folder: Path) -> None:
     stays = pd.DataFrame({"stay": data.stays[rows], "period_length": data.hours[rows]})
     labels = pd.DataFrame(data.y("test"), columns=[f"label_{n}" for n in numbers]).astype("Int8")
     files = [f"{model.name}.csv" for model in predictor.models]
-    Ledger(private_folder(folder)).replace_all(files + ["SYNTHETIC.txt"] * data.info.synthetic)
+    OwnedFiles(private_folder(folder)).replace_all(files + ["SYNTHETIC.txt"] * data.info.synthetic)
     for model in predictor.models:
         scores = pd.DataFrame(model.scores[0], columns=[f"pred_{n}" for n in numbers])
         text = pd.concat([stays, scores, labels], axis=1).to_csv(index=False)

@@ -15,15 +15,15 @@ from mimicdp.config.experiments import label
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.study import Study
 from mimicdp.config.training import settings_without_effect
+from mimicdp.core.files import write_json
+from mimicdp.core.versions import versions
 from mimicdp.evaluation.formats import csv_text, read_csv
 from mimicdp.evaluation.overview import RunRecord
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.search_quality import luck_of_one_search, under_tuned
 from mimicdp.evaluation.search_summary import released
-from mimicdp.files import write_json
 from mimicdp.privacy.statement import privacy_statement
 from mimicdp.search.outcome import Outcome
-from mimicdp.versions import versions
 
 POINT_COLUMNS = ["experiment", "value", "epsilon", "study", "trials"]
 _MEASURED = """trial val_auc test_auc epsilon_spent delta accountant noise_multiplier clipping_bound

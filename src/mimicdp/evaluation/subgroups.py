@@ -13,7 +13,7 @@ import pandas as pd
 from mimicdp.evaluation.bootstrap import macro_auc_draws, with_interval
 from mimicdp.evaluation.cache import NO_CACHE, Cache
 from mimicdp.evaluation.catalogue import FEWEST_SHARED, MOST_RESAMPLES
-from mimicdp.evaluation.compared import Model
+from mimicdp.evaluation.compared import ComparedModel
 
 COLUMNS = """column group rows labels model family epsilon auc low high reference loss loss_low
 loss_high excess_loss excess_low excess_high note"""
@@ -21,7 +21,7 @@ FEWEST_CASES = 10  # with fewer rows of a class, a bootstrap interval is too nar
 
 
 def subgroups_table(
-    best: dict[float, Model],
+    best: dict[float, ComparedModel],
     labels: np.ndarray,
     groups: Mapping[str, np.ndarray],
     resamples: int,
@@ -55,7 +55,7 @@ def _natural_order(group: str) -> tuple[float, bool, str]:
 
 class _GroupScorer:
     def __init__(
-        self, best: dict[float, Model], labels: np.ndarray, resamples: int, cache: Cache
+        self, best: dict[float, ComparedModel], labels: np.ndarray, resamples: int, cache: Cache
     ) -> None:
         self.best, self.labels, self.resamples, self.cache = best, labels, resamples, cache
         self.overall_losses = self._losses(self._estimates(np.arange(len(labels))))

@@ -6,11 +6,11 @@ from pkgutil import resolve_name
 
 import pandas as pd
 
+from mimicdp.core.files import write_text
 from mimicdp.evaluation.catalogue import TableGroup
 from mimicdp.evaluation.formats import write_csv, write_latex, write_markdown
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.warnings import table_warnings
-from mimicdp.files import write_text
 
 logger = logging.getLogger(__name__)
 

@@ -8,14 +8,14 @@ import pandas as pd
 from mimicdp.evaluation.bootstrap import macro_auc_draws, with_interval
 from mimicdp.evaluation.cache import NO_CACHE, Cache
 from mimicdp.evaluation.catalogue import MOST_RESAMPLES
-from mimicdp.evaluation.compared import Model
+from mimicdp.evaluation.compared import ComparedModel
 
 COLUMNS = "model family epsilon auc low high seeds best reference loss loss_low loss_high"
 
 
 def privacy_utility_table(
-    models: list[Model],
-    best: dict[float, Model],
+    models: list[ComparedModel],
+    best: dict[float, ComparedModel],
     labels: np.ndarray,
     resamples: int,
     cache: Cache = NO_CACHE,
@@ -32,7 +32,9 @@ def privacy_utility_table(
     return pd.DataFrame(rows, columns=COLUMNS.split())
 
 
-def _mean_over_seeds(model: Model, labels: np.ndarray, resamples: int, cache: Cache) -> np.ndarray:
+def _mean_over_seeds(
+    model: ComparedModel, labels: np.ndarray, resamples: int, cache: Cache
+) -> np.ndarray:
     """The value, then draws in which both the test rows and the luck of the seeds vary."""
     everyone = np.arange(len(labels))
     seeds = np.array([macro_auc_draws(labels, s, everyone, resamples, cache) for s in model.scores])

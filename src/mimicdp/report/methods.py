@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.config.settings import Settings
+from mimicdp.core.metrics import METRICS
 from mimicdp.evaluation.catalogue import MOST_RESAMPLES
 from mimicdp.evaluation.overview import RunRecord
-from mimicdp.figures.names import number
-from mimicdp.metrics import METRICS
+from mimicdp.report.figures.names import number
 from mimicdp.report.references import REFERENCES, SOURCES
 from mimicdp.report.summary import series
 

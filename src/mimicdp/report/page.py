@@ -13,14 +13,14 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mimicdp.config.settings import Settings
+from mimicdp.core.files import read_json, write_text
 from mimicdp.evaluation.catalogue import GROUPS
 from mimicdp.evaluation.formats import cell_text, read_csv
 from mimicdp.evaluation.overview import RunRecord
 from mimicdp.evaluation.warnings import table_warnings
-from mimicdp.figures.catalogue import SECTIONS, figures_to_draw
-from mimicdp.figures.names import metric_name
-from mimicdp.files import read_json, write_text
 from mimicdp.report import summary
+from mimicdp.report.figures.catalogue import SECTIONS, figures_to_draw
+from mimicdp.report.figures.names import metric_name
 from mimicdp.report.methods import methods
 
 logger = logging.getLogger(__name__)

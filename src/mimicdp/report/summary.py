@@ -8,7 +8,7 @@ import pandas as pd
 
 from mimicdp.evaluation.families import REFINED, family_title
 from mimicdp.evaluation.overview import Overview
-from mimicdp.figures.names import epsilon_name, group_name, setting_name, value_name, words
+from mimicdp.report.figures.names import epsilon_name, group_name, setting_name, value_name, words
 
 MOST_SETTINGS = 3
 

@@ -6,9 +6,9 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from mimicdp.config.study import StudyTask
-from mimicdp.errors import InputError
-from mimicdp.job import log_failure
-from mimicdp.progress import heartbeat
+from mimicdp.core.errors import InputError
+from mimicdp.core.logs import log_failure
+from mimicdp.core.progress import heartbeat
 from mimicdp.search.job import complete_task
 
 

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from mimicdp.config.study import Study
-from mimicdp.files import read_json
+from mimicdp.core.arrays import load_arrays
+from mimicdp.core.files import read_json
 from mimicdp.search.job import trainer_on_demand
 from mimicdp.search.outcome import Outcome
-from mimicdp.search.store import Store, is_intact, load_arrays
+from mimicdp.search.store import Store, is_intact
 
 _PER_SEED = ("steps", "train_seconds", "val_auc", "test_auc", "val_loss", "test_accuracy")
 

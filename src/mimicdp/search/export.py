@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mimicdp.config.study import Study, StudyTask
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 from mimicdp.privacy.tuning import repeat_and_select_epsilon
 from mimicdp.search.chosen import Chosen
 from mimicdp.search.outcome import Outcome, best_of

@@ -18,7 +18,7 @@ from mimicdp.config.study import Study
 from mimicdp.config.training import DEFAULTS
 from mimicdp.search.axes import distribution, from_unit, to_unit
 from mimicdp.search.outcome import Outcome
-from mimicdp.search.schedule import SCHEDULE, Budget, cost_per_row, schedule_features
+from mimicdp.search.schedule import SCHEDULE, SearchBudget, cost_per_row, schedule_features
 
 Params = dict[str, Any]
 
@@ -132,7 +132,7 @@ class _Inputs:
     def __init__(self, study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]) -> None:
         space = (study.pilot.space if study.pilot else {}) | study.space
         self.others = {name: each for name, each in sorted(space.items()) if name not in SCHEDULE}
-        self.budget = Budget.of(study, own, pilot)
+        self.budget = SearchBudget.of(study, own, pilot)
         # What the pilot searched and the study fixes cannot steer it, so it is held at its best.
         fixed = self.others.keys() - study.space.keys()
         self.held = {name: _value(_values(_leaders(pilot)[0]), name) for name in fixed}

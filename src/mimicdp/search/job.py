@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mimicdp.config.study import Study, StudyTask
-from mimicdp.files import write_json
+from mimicdp.core.files import write_json
+from mimicdp.core.versions import versions
 from mimicdp.search.outcome import Outcome, best_of
 from mimicdp.search.runner import run_study
 from mimicdp.search.store import Store, is_intact
-from mimicdp.versions import versions
 
 if TYPE_CHECKING:
     from mimicdp.search.trainer import Trainer

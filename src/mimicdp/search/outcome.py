@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.migrations import FORMAT_VERSION
+from mimicdp.core.migrations import FORMAT_VERSION
 
 
 @dataclass

@@ -10,7 +10,7 @@ import optuna
 from optuna.trial import FrozenTrial
 
 from mimicdp.config.study import Study
-from mimicdp.progress import progress
+from mimicdp.core.progress import progress
 from mimicdp.search.axes import distributions, suggest
 from mimicdp.search.guided import is_guided, propose
 from mimicdp.search.outcome import Outcome

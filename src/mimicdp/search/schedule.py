@@ -24,7 +24,7 @@ STEP_OVERHEAD = 300  # a step takes about as long as this many more rows would
 
 
 @dataclass(frozen=True)
-class Budget:
+class SearchBudget:
     rows: float
     epsilon: float | None
     delta: float | None
@@ -56,11 +56,11 @@ def _column(rows: list[dict[str, Any]], name: str, otherwise: float) -> np.ndarr
     )
 
 
-def cost_per_row(rows: list[dict[str, Any]], budget: Budget) -> np.ndarray:
+def cost_per_row(rows: list[dict[str, Any]], budget: SearchBudget) -> np.ndarray:
     return 1 + STEP_OVERHEAD / _column(rows, "batch_size", budget.rows).clip(max=budget.rows)
 
 
-def schedule_features(rows: list[dict[str, Any]], budget: Budget) -> list[np.ndarray]:
+def schedule_features(rows: list[dict[str, Any]], budget: SearchBudget) -> list[np.ndarray]:
     """The logs of how far the weights travel, of the signal in the noise, and of the steps."""
     column = partial(_column, rows)
     batch = column("batch_size", budget.rows).clip(max=budget.rows)

@@ -9,16 +9,15 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-import numpy as np
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial
 
 from mimicdp.config.study import Study
-from mimicdp.errors import InputError
-from mimicdp.files import atomic, private_folder, read_json, write_json
-from mimicdp.locks import exclusive
-from mimicdp.migrations import FORMAT_VERSION, upgrade
+from mimicdp.core.errors import InputError
+from mimicdp.core.files import atomic, private_folder, read_json, write_json
+from mimicdp.core.locks import exclusive
+from mimicdp.core.migrations import upgrade
 from mimicdp.search.outcome import Outcome
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)  # it would repeat our errors with a traceback
@@ -34,23 +33,6 @@ class _AlreadyLocked:
 
     def release(self) -> None:
         pass
-
-
-def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    with atomic(path, private=True) as scratch, scratch.open("wb") as file:
-        np.savez(file, format_version=FORMAT_VERSION, **arrays)
-
-
-def load_arrays(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with np.load(path, allow_pickle=False) as stored:
-            arrays = dict(stored)
-    except Exception as error:  # numpy raises many kinds for a damaged archive
-        raise InputError(
-            f"{path} is missing, damaged or not written by mimicdp ({type(error).__name__}). "
-            "Restore it from a copy, or export the model again."
-        ) from None
-    return upgrade("arrays", path, arrays.pop("format_version", None), arrays)
 
 
 def is_intact(path: Path) -> bool:

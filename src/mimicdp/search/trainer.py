@@ -16,17 +16,18 @@ from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.identity import TRAINING_REVISION, digest
 from mimicdp.config.space import combine
 from mimicdp.config.study import Study
+from mimicdp.core.arrays import save_arrays
+from mimicdp.core.errors import InputError
+from mimicdp.core.files import private_folder, read_json, write_json
+from mimicdp.core.versions import package_version
 from mimicdp.data.dataset import load_dataset
-from mimicdp.device import claim_device, device_name
-from mimicdp.errors import InputError
-from mimicdp.files import private_folder, read_json, write_json
 from mimicdp.search.outcome import Outcome, best_of
-from mimicdp.search.store import Store, save_arrays
+from mimicdp.search.store import Store
 from mimicdp.search.trial import objective, run_trial
+from mimicdp.training.device import claim_device, device_name
 from mimicdp.training.examples import Splits, load_splits
 from mimicdp.training.models.own import check_unchanged
 from mimicdp.training.prediction import to_arrays
-from mimicdp.versions import package_version
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from mimicdp.config.experiments import Reward
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.identity import digest
 from mimicdp.config.study import Study
-from mimicdp.metrics import METRICS, macro_auc
+from mimicdp.core.metrics import METRICS, macro_auc
 from mimicdp.privacy.plan import make_plan
 from mimicdp.search.outcome import Outcome
 from mimicdp.search.pruning import RUNGS, is_behind

@@ -15,7 +15,7 @@ import torch
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.study import Study
 from mimicdp.config.training import corners
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 from mimicdp.training.examples import Examples
 from mimicdp.training.loop import is_fused, seed_groups
 from mimicdp.training.self_test import short_training

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.device import clock
 from mimicdp.privacy.plan import Plan
+from mimicdp.training.device import clock
 from mimicdp.training.examples import Examples
 from mimicdp.training.fused import FusedEngine
 from mimicdp.training.model import build_model, trainable

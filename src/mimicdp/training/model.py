@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 
 
 @dataclass(frozen=True)

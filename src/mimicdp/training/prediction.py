@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 from mimicdp.training.examples import Examples
 from mimicdp.training.model import Shape, build_model, losses, probabilities
 from mimicdp.training.models.own import Builder, build_with

@@ -19,8 +19,8 @@ from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.models import model_of
 from mimicdp.config.study import Study
 from mimicdp.config.training import DEFAULTS, corners
+from mimicdp.core.errors import InputError
 from mimicdp.data.dataset import load_dataset
-from mimicdp.errors import InputError
 from mimicdp.training.examples import feature_splits
 from mimicdp.training.model import Shape, build_model, losses, trainable
 from mimicdp.training.models.own import check_unchanged, explained

@@ -9,7 +9,7 @@ from scipy import stats
 from torch import Tensor
 
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 from mimicdp.privacy.plan import Plan, make_plan
 from mimicdp.training.examples import Examples
 from mimicdp.training.invented import invented_examples

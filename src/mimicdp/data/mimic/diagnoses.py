@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.mimic.editions import Edition
 from mimicdp.data.mimic.resources import Phenotypes
-from mimicdp.errors import InputError
 
 logger = logging.getLogger(__name__)
 

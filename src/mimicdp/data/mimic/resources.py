@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 
 from mimicdp.config.sources import CCS_ICD10, DEFINITIONS, ICD10_GROUPS, ITEM_MAP
+from mimicdp.core.errors import InputError
 from mimicdp.data.locations import find_file, find_table
 from mimicdp.data.mimic.editions import Edition
 from mimicdp.data.mimic.variables import VARIABLES
@@ -16,7 +17,6 @@ from mimicdp.data.reading import cells
 from mimicdp.data.reading.layout import open_list, open_table
 from mimicdp.data.reading.query import read_text
 from mimicdp.data.reading.text import open_text, refuse_web_page
-from mimicdp.errors import InputError
 
 _FIX = "Copy it again, or unset resources_dir to have it downloaded."
 

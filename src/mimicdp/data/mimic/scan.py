@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from mimicdp.core.errors import InputError
+from mimicdp.core.progress import progress
 from mimicdp.data.mimic.editions import Edition, Events
 from mimicdp.data.mimic.tables import Tables, whole
-from mimicdp.data.reading.layout import Table
+from mimicdp.data.reading.layout import TableFile
 from mimicdp.data.reading.query import Connection, stream
-from mimicdp.errors import InputError
-from mimicdp.progress import progress
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def read_buckets(buckets: list[Path]) -> Iterator[pa.Table]:
 
 
 def _scan_table(
-    db: Connection, parts: list[Table], layout: Events, items: Iterable[int]
+    db: Connection, parts: list[TableFile], layout: Events, items: Iterable[int]
 ) -> Iterator[pa.Table]:
     columns = {column: column for column in layout.columns}
     statement = _SELECT_EVENTS.format(

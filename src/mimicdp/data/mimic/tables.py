@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow.parquet as pq
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.locations import find_file
 from mimicdp.data.mimic.editions import (
     COMMON_NAMES,
@@ -18,13 +19,12 @@ from mimicdp.data.mimic.editions import (
     Edition,
 )
 from mimicdp.data.reading import cells
-from mimicdp.data.reading.layout import Table, inspect_table, key
+from mimicdp.data.reading.layout import TableFile, inspect_table, key
 from mimicdp.data.reading.parts import find_parts
 from mimicdp.data.reading.query import Connection, gather, stream
-from mimicdp.errors import InputError
 
 # Table -> the files that hold it.
-Tables = Mapping[str, list[Table]]
+Tables = Mapping[str, list[TableFile]]
 _UNIQUE = {"subject_id": "PATIENTS", "hadm_id": "ADMISSIONS", "icustay_id": "ICUSTAYS"}
 _TIMES = {"dob", "dod", "admittime", "dischtime", "deathtime", "intime", "outtime", "charttime"}
 _UTC = {"UTC", "Etc/UTC", "GMT", "Z", "+00:00"}
@@ -52,7 +52,7 @@ def open_tables(folder: Path, edition: Edition, small: Columns) -> Tables:
     return tables
 
 
-def whole(parts: list[Table]) -> Table:
+def whole(parts: list[TableFile]) -> TableFile:
     """A stand-in for all the parts of a table, to name them in messages."""
     first = parts[0]
     return replace(first, path=Path(f"{first.path} and its other parts")) if parts[1:] else first
@@ -63,7 +63,7 @@ def read_small_tables(db: Connection, tables: Tables, small: Columns) -> dict[st
 
 
 def _read_small(
-    db: Connection, name: str, parts: list[Table], columns: Mapping[str, str]
+    db: Connection, name: str, parts: list[TableFile], columns: Mapping[str, str]
 ) -> pd.DataFrame:
     optional = SUBGROUP_COLUMNS.get(name, [])
     present = [each for each in optional if all(each in part.columns for part in parts)]
@@ -121,7 +121,7 @@ def _refuse_mixed_time_zones(tables: Tables, required: dict[str, list[str]]) -> 
         )
 
 
-def _zones(table: Table) -> dict[str, str | None]:
+def _zones(table: TableFile) -> dict[str, str | None]:
     if table.delimiter:
         return dict.fromkeys(_TIMES & set(table.columns))
     with table.path.open("rb") as stored:

@@ -4,8 +4,8 @@ import logging
 import re
 from collections import Counter
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.mimic.variables import VARIABLES
-from mimicdp.errors import InputError
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mimicdp.data.reading.layout import Table
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
+from mimicdp.data.reading.layout import TableFile
 
 # What pandas read as missing when the benchmark was written. "None" is an eye-opening value.
 MISSING = (
@@ -51,7 +51,7 @@ def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.equal(text, ""), None, text)
 
 
-def read_names(table: Table, cells: pa.Table, name: str) -> np.ndarray:
+def read_names(table: TableFile, cells: pa.Table, name: str) -> np.ndarray:
     """A column of ids that has no gap. `123.0` is the id 123."""
     text = trimmed(cells[name])
     blank = pc.or_kleene(pc.is_null(text), pc.is_in(text, pa.array(MISSING)))
@@ -69,7 +69,7 @@ def read_categories(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def read_numbers(
-    table: Table, cells: pa.Table, names: Sequence[str], *, decimal: str | None = None
+    table: TableFile, cells: pa.Table, names: Sequence[str], *, decimal: str | None = None
 ) -> np.ndarray:
     """Rows x names as float64, NaN where blank. The columns share one decimal mark."""
     mark = decimal or find_marks({name: cells[name] for name in names}, table.delimiter).decimal
@@ -87,7 +87,7 @@ def read_numbers(
     return numbers
 
 
-def read_flags(table: Table, cells: pa.Table, names: Sequence[str]) -> np.ndarray:
+def read_flags(table: TableFile, cells: pa.Table, names: Sequence[str]) -> np.ndarray:
     """Rows x names as 0 or 1."""
     flags = np.empty((cells.num_rows, len(names)), np.int8)
     for index, name in enumerate(names):
@@ -162,7 +162,7 @@ def find_marks(columns: Mapping[str, pa.ChunkedArray], delimiter: str | None) ->
     return Marks(mark if settled else None, {",": [*commas], ".": [*points]}, doubtful)
 
 
-def refuse_rows(table: Table, name: str, wrong: pa.ChunkedArray | np.ndarray, why: str) -> None:
+def refuse_rows(table: TableFile, name: str, wrong: pa.ChunkedArray | np.ndarray, why: str) -> None:
     if not isinstance(wrong, np.ndarray):
         wrong = pc.fill_null(wrong, False).to_numpy()
     if len(rows := np.flatnonzero(wrong)):
@@ -170,7 +170,7 @@ def refuse_rows(table: Table, name: str, wrong: pa.ChunkedArray | np.ndarray, wh
         raise InputError(f"{table.path}: column {name!r}, data row {rows[0] + 1:,}{others}, {why}.")
 
 
-def refuse_repeats(table: Table, name: str, values: np.ndarray) -> None:
+def refuse_repeats(table: TableFile, name: str, values: np.ndarray) -> None:
     repeated = np.ones(len(values), bool)
     repeated[np.unique(values, return_index=True)[1]] = False
     refuse_rows(table, name, repeated, "is a duplicate of an earlier id. Each may have one row")

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from mimicdp.data.reading.layout import MAX_LINE_LENGTH, Table, refuse_long_line
+from mimicdp.core.errors import InputError
+from mimicdp.data.reading.layout import MAX_LINE_LENGTH, TableFile, refuse_long_line
 from mimicdp.data.reading.lines import Lines
 from mimicdp.data.reading.text import open_text
-from mimicdp.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class Chunk:
     lines: int
 
 
-def chunks(table: Table, *, uses_last_column: bool) -> Iterator[tuple[Chunk, int]]:
+def chunks(table: TableFile, *, uses_last_column: bool) -> Iterator[tuple[Chunk, int]]:
     """Yield each chunk, and the bytes of the stored file read so far."""
     with open_text(table.path, table.encoding) as (text, stored):
         for _ in range(done := table.lines_before_rows):
@@ -41,7 +41,7 @@ def chunks(table: Table, *, uses_last_column: bool) -> Iterator[tuple[Chunk, int
             done += chunk.lines
 
 
-def parse_chunk(table: Table, chunk: Chunk, positions: Sequence[int]) -> pa.Table:
+def parse_chunk(table: TableFile, chunk: Chunk, positions: Sequence[int]) -> pa.Table:
     """The columns at these positions, as text. Every line is accounted for, or refused."""
     with suppress(pa.ArrowInvalid):
         rows = parse_fields(table, chunk.content, len(table.columns), positions)
@@ -56,7 +56,7 @@ def parse_chunk(table: Table, chunk: Chunk, positions: Sequence[int]) -> pa.Tabl
 
 
 def parse_fields(
-    table: Table, content: bytes | bytearray, width: int, positions: Sequence[int]
+    table: TableFile, content: bytes | bytearray, width: int, positions: Sequence[int]
 ) -> pa.Table:
     """Rows of `width` fields, in UTF-8 and without a header -> text, with null where empty."""
     names, wanted = list(map(str, range(width))), list(map(str, positions))
@@ -74,7 +74,7 @@ def parse_fields(
     )
 
 
-def _each_line_is_a_row(table: Table, chunk: Chunk, rows: pa.Table, position: int) -> bool:
+def _each_line_is_a_row(table: TableFile, chunk: Chunk, rows: pa.Table, position: int) -> bool:
     """Whether the fast parser can be trusted. It knows nothing of repeated headers or of a space
     before a quote, and it lets a stray quote swallow the lines that follow."""
     last_line = chunk.content[chunk.content.rfind(b"\n", 0, -1) + 1 :]
@@ -87,7 +87,7 @@ def _each_line_is_a_row(table: Table, chunk: Chunk, rows: pa.Table, position: in
     )
 
 
-def _next_chunk(table: Table, text: TextIO, lines_before: int, warn: bool) -> Chunk:
+def _next_chunk(table: TableFile, text: TextIO, lines_before: int, warn: bool) -> Chunk:
     content, lines, quotes, length = bytearray(), 0, 0, BLOCK_LENGTH
     while block := _next_block(table, text, length, warn):
         content += block
@@ -102,7 +102,7 @@ def _next_chunk(table: Table, text: TextIO, lines_before: int, warn: bool) -> Ch
     return Chunk(content, lines_before, lines)
 
 
-def _next_block(table: Table, text: TextIO, length: int, warn: bool) -> bytes:
+def _next_block(table: TableFile, text: TextIO, length: int, warn: bool) -> bytes:
     start, rest = text.read(length), text.readline(MAX_LINE_LENGTH + 1)
     block, last_line = start + rest, start[start.rfind("\n") + 1 :] + rest
     refuse_long_line(table.path, last_line)

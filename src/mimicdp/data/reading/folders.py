@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.locations import find_file
 from mimicdp.data.reading.layout import key
 from mimicdp.data.reading.text import explained, open_bytes, read_bytes, refuse_web_page
-from mimicdp.errors import InputError
 
 
 @dataclass(frozen=True)
-class Record:
+class StayFile:
     """One stay's CSV file. Messages use the description, as its name is a patient's id."""
 
     description: str
@@ -28,12 +28,14 @@ class Record:
     rows: int
 
     @classmethod
-    def of(cls, description: str, content: bytes) -> "Record":
+    def of(cls, description: str, content: bytes) -> "StayFile":
         header, *lines = list(filter(bytes.strip, content.splitlines())) or [b""]
         return cls(description, header, b"\n".join([*lines, b""]), len(lines))
 
 
-def read_records(records: Iterable[Record], columns: Sequence[str]) -> tuple[np.ndarray, pa.Table]:
+def read_records(
+    records: Iterable[StayFile], columns: Sequence[str]
+) -> tuple[np.ndarray, pa.Table]:
     """The number of each row's record, and all the rows as text."""
     groups = [list(group) for _, group in groupby(records, lambda record: record.header)]
     counts = [record.rows for group in groups for record in group]
@@ -66,7 +68,7 @@ def file_contents(path: Path) -> dict[str, bytes]:
     return {name: read_bytes(file, f"A file in {path}") for name, file in files.items()}
 
 
-def _parse(records: list[Record], columns: Sequence[str]) -> pa.Table:
+def _parse(records: list[StayFile], columns: Sequence[str]) -> pa.Table:
     """Files of one header are parsed together, as starting the parser costs more than a file."""
     header = records[0].header.decode("utf-8-sig", "replace")
     names = [key(name.strip('"')) for name in header.split(",")]

@@ -12,8 +12,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.reading.text import explained, open_text, refuse_web_page
-from mimicdp.errors import InputError
 
 MAX_LINE_LENGTH = 1_000_000
 MAX_COLUMNS = 10_000
@@ -30,7 +30,7 @@ def key(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableFile:
     """A file whose header is known. `columns` holds keys; Parquet has no delimiter."""
 
     path: Path
@@ -55,13 +55,13 @@ class Table:
                 raise InputError(f"{self.path} has two columns named {name!r}. Remove one.")
 
 
-def open_table(path: Path, required: Sequence[str], *, encoding: str | None = None) -> Table:
+def open_table(path: Path, required: Sequence[str], *, encoding: str | None = None) -> TableFile:
     table = inspect_table(path, required, encoding=encoding)
     table.require(required)
     return table
 
 
-def inspect_table(path: Path, expected: Sequence[str], *, encoding: str | None = None) -> Table:
+def inspect_table(path: Path, expected: Sequence[str], *, encoding: str | None = None) -> TableFile:
     """Take as the header the first of the opening lines that has most of the expected names."""
     table = _parquet_table(path) if is_parquet(path) else _text_table(path, expected, encoding)
     if len(table.columns) > MAX_COLUMNS:
@@ -71,7 +71,7 @@ def inspect_table(path: Path, expected: Sequence[str], *, encoding: str | None =
     return table
 
 
-def open_list(path: Path, columns: Sequence[str]) -> Table:
+def open_list(path: Path, columns: Sequence[str]) -> TableFile:
     """A table of numbers that usually has no header; the columns are then known by position."""
     if not (table := inspect_table(path, columns)).missing(columns):
         return table
@@ -79,7 +79,7 @@ def open_list(path: Path, columns: Sequence[str]) -> Table:
         # A line that begins with a number is never passed over as a title.
         if len(line.columns) >= len(columns) and re.match(r"[\d.]+(e|$)", line.columns[0]):
             names = (*columns, *line.columns[len(columns) :])
-            return Table(path, names, line.delimiter, line.lines_before_rows - 1)
+            return TableFile(path, names, line.delimiter, line.lines_before_rows - 1)
     raise InputError(f"{path} must have lines of the form {','.join(columns)}, in numbers.")
 
 
@@ -96,15 +96,15 @@ def is_parquet(path: Path) -> bool:
         return stored.read(4) == b"PAR1"
 
 
-def _parquet_table(path: Path) -> Table:
+def _parquet_table(path: Path) -> TableFile:
     try:
         with path.open("rb") as stored:
-            return Table(path, tuple(map(key, pq.read_schema(stored).names)))
+            return TableFile(path, tuple(map(key, pq.read_schema(stored).names)))
     except (pa.ArrowException, OSError):
         raise InputError(f"{path} is a truncated or damaged Parquet file. Copy it again.") from None
 
 
-def _text_table(path: Path, expected: Sequence[str], encoding: str | None) -> Table:
+def _text_table(path: Path, expected: Sequence[str], encoding: str | None) -> TableFile:
     wanted, ranked = set(map(key, expected)), []
     for table in _candidates(path, encoding):
         names = set(table.columns) - {""}
@@ -129,7 +129,7 @@ def _opening_lines(path: Path, encoding: str | None) -> list[str]:
     return lines
 
 
-def _candidates(path: Path, encoding: str | None) -> Iterator[Table]:
+def _candidates(path: Path, encoding: str | None) -> Iterator[TableFile]:
     """Every way to read one of the opening lines as the header."""
     lines = _opening_lines(path, encoding)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH * MAX_TITLE_LINES))
@@ -137,4 +137,4 @@ def _candidates(path: Path, encoding: str | None) -> Iterator[Table]:
         for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
             records = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
             names = tuple(map(key, next(records)))
-            yield Table(path, names, delimiter, start + records.line_num, encoding)
+            yield TableFile(path, names, delimiter, start + records.line_num, encoding)

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
 from mimicdp.data.reading.cells import NUMBER
-from mimicdp.data.reading.layout import MAX_LINE_LENGTH, Table, key, refuse_long_line
+from mimicdp.data.reading.layout import MAX_LINE_LENGTH, TableFile, key, refuse_long_line
 
 ROWS_THAT_SET_THE_WIDTH = 200
 _NUMBER = re.compile(NUMBER)
@@ -26,7 +26,7 @@ class Row(NamedTuple):
 class Lines:
     """Iterating gives the well-formed rows, and fills in the account of all other lines."""
 
-    def __init__(self, table: Table, text: TextIO) -> None:
+    def __init__(self, table: TableFile, text: TextIO) -> None:
         assert table.delimiter
         self.table, self.delimiter = table, table.delimiter
         self.total, self.ends_cleanly = 0, True

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.locations import TABLE_ENDINGS, entries
-from mimicdp.errors import InputError
 
 logger = logging.getLogger(__name__)
 

@@ -10,10 +10,10 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.reading.cells import MISSING
 from mimicdp.data.reading.chunks import Chunk, chunks, parse_chunk
-from mimicdp.data.reading.layout import Table, key
-from mimicdp.errors import InputError
+from mimicdp.data.reading.layout import TableFile, key
 
 Connection = duckdb.DuckDBPyConnection
 PARQUET_CELLS_PER_BATCH = 4_000_000
@@ -73,7 +73,7 @@ def connect(
     return db
 
 
-def read_text(table: Table, names: Sequence[str]) -> pa.Table:
+def read_text(table: TableFile, names: Sequence[str]) -> pa.Table:
     """The named columns as text, in file order, with null for an empty cell."""
     aliases = {f"t{index}": name for index, name in enumerate(names)}
     with connect() as db:
@@ -81,7 +81,7 @@ def read_text(table: Table, names: Sequence[str]) -> pa.Table:
     return found.rename_columns(list(names))
 
 
-def gather(table: Table, pieces: Iterator[pa.Table]) -> pa.Table:
+def gather(table: TableFile, pieces: Iterator[pa.Table]) -> pa.Table:
     if not (filled := [piece for piece in pieces if piece.num_rows]):
         raise InputError(f"{table.path} has a header but no rows. Download or export it again.")
     return pa.concat_tables(filled)
@@ -89,7 +89,7 @@ def gather(table: Table, pieces: Iterator[pa.Table]) -> pa.Table:
 
 def stream(
     db: Connection,
-    table: Table,
+    table: TableFile,
     aliases: Mapping[str, str],
     statement: str,
     report: Callable[[int], None] = lambda _: None,
@@ -115,13 +115,13 @@ def stream(
         yield from (result.result() for result in pending)
 
 
-def _pieces(table: Table, positions: list[int]) -> Iterator[tuple[Chunk | pa.Table, int]]:
+def _pieces(table: TableFile, positions: list[int]) -> Iterator[tuple[Chunk | pa.Table, int]]:
     if table.delimiter:
         return chunks(table, uses_last_column=len(table.columns) - 1 in positions)
     return _parquet_batches(table, positions)
 
 
-def _parquet_batches(table: Table, positions: list[int]) -> Iterator[tuple[pa.Table, int]]:
+def _parquet_batches(table: TableFile, positions: list[int]) -> Iterator[tuple[pa.Table, int]]:
     done = 0
     try:
         with table.path.open("rb") as stored:
@@ -136,7 +136,7 @@ def _parquet_batches(table: Table, positions: list[int]) -> Iterator[tuple[pa.Ta
 
 
 def _run(
-    db: Connection, sql: str, table: Table, piece: Chunk | pa.Table, positions: list[int]
+    db: Connection, sql: str, table: TableFile, piece: Chunk | pa.Table, positions: list[int]
 ) -> pa.Table:
     rows = parse_chunk(table, piece, positions) if isinstance(piece, Chunk) else piece
     with db:
@@ -149,7 +149,7 @@ def _run(
     raise refusal
 
 
-def _explain(table: Table, error: duckdb.Error) -> InputError:
+def _explain(table: TableFile, error: duckdb.Error) -> InputError:
     if isinstance(error, duckdb.OutOfMemoryException):
         return InputError(f"Reading {table.path} ran out of memory. Give the job more.")
     if found := re.match(r"Invalid Input Error: fault:(\w+):(\w+):", str(error)):

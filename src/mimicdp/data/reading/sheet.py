@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from mimicdp.core.errors import InputError
 from mimicdp.data.reading.cells import is_text
 from mimicdp.data.reading.chunks import parse_fields
-from mimicdp.data.reading.layout import Table, inspect_table, is_parquet, key
+from mimicdp.data.reading.layout import TableFile, inspect_table, is_parquet, key
 from mimicdp.data.reading.lines import Lines, Row
 from mimicdp.data.reading.text import encoding_of, open_bytes, open_text
-from mimicdp.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ def read_sheet(
     return _from_text(inspect_table(source, expected, encoding=encoding))
 
 
-def _from_text(table: Table) -> Sheet:
+def _from_text(table: TableFile) -> Sheet:
     with open_text(table.path, table.encoding) as (text, _):
         lines, numbers, parts = Lines(table, text), [], []
         for batch in _batches(lines):

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, TextIO, cast
 import charset_normalizer
 from isal import igzip, isal_zlib
 
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 
 GZIP_MAGIC = b"\x1f\x8b"
 _FOREIGN_FORMATS = {

@@ -11,19 +11,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mimicdp.config.data import DataSettings, Task
+from mimicdp.core.errors import InputError
+from mimicdp.core.progress import progress
 from mimicdp.data.extract import SPLITS, Extract, Funnel, Workspace, stay_table
 from mimicdp.data.locations import data_location, find_file, find_table
 from mimicdp.data.mimic import published
 from mimicdp.data.mimic.variables import VARIABLES, parse_episode_cell
 from mimicdp.data.reading import cells
-from mimicdp.data.reading.folders import Record, as_folder, read_records, visible_files
-from mimicdp.data.reading.layout import Table, inspect_table
+from mimicdp.data.reading.folders import StayFile, as_folder, read_records, visible_files
+from mimicdp.data.reading.layout import TableFile, inspect_table
 from mimicdp.data.reading.query import read_text
 from mimicdp.data.reading.text import read_bytes
 from mimicdp.data.rows import Rows
 from mimicdp.data.windows import Summary
-from mimicdp.errors import InputError
-from mimicdp.progress import progress
 
 logger = logging.getLogger(__name__)
 
@@ -82,7 +82,7 @@ def _label_columns(task: Task) -> dict[str, str]:
     return {name: name for name in published.PREVALENCE}
 
 
-def _open_list(folder: Path, split: str, columns: list[str], task: Task) -> Table:
+def _open_list(folder: Path, split: str, columns: list[str], task: Task) -> TableFile:
     if not (path := find_table(folder, f"{split}_listfile")):
         raise InputError(
             f"{folder} has no {split}_listfile.csv. Set data_dir to the benchmark's {task} folder, "
@@ -141,7 +141,7 @@ def _summarise(stays: pd.DataFrame, paths: list[Path]) -> tuple[Summary, Counter
         for start in range(0, len(stays), STAYS_PER_BATCH):
             batch = range(start, min(start + STAYS_PER_BATCH, len(stays)))
             files = (
-                Record.of(descriptions[i], read_bytes(paths[i], descriptions[i])) for i in batch
+                StayFile.of(descriptions[i], read_bytes(paths[i], descriptions[i])) for i in batch
             )
             stay, text = read_records(files, ["Hours", *VARIABLES])
             stay += start

@@ -8,14 +8,14 @@ import pandas as pd
 import pyarrow as pa
 
 from mimicdp.config.data import DataSettings
+from mimicdp.core.errors import InputError
 from mimicdp.data import groups
 from mimicdp.data.extract import Extract, Funnel, Workspace, split_by_patient, stay_table
 from mimicdp.data.locations import data_location, find_table
 from mimicdp.data.reading import cells
-from mimicdp.data.reading.layout import Table, open_table
+from mimicdp.data.reading.layout import TableFile, open_table
 from mimicdp.data.reading.query import read_text
 from mimicdp.data.rows import Rows
-from mimicdp.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -146,7 +146,7 @@ def _find(location: Path) -> Path:
     return path
 
 
-def _ids(table: Table, text: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+def _ids(table: TableFile, text: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     stay, patient = (cells.read_names(table, text, name) for name in IDS)
     cells.refuse_repeats(table, "encounter_id", stay)
     return stay, patient
@@ -160,7 +160,7 @@ def _categories(text: pa.Table) -> pd.DataFrame:
     return found.mask(found == "?").fillna({"max_glu_serum": "none", "a1cresult": "none"})
 
 
-def _features(table: Table, text: pa.Table, categories: pd.DataFrame) -> pd.DataFrame:
+def _features(table: TableFile, text: pa.Table, categories: pd.DataFrame) -> pd.DataFrame:
     counts = cells.read_numbers(table, text, COUNTS)
     indicators = {
         f"{name}={value}": categories[name] == value

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from mimicdp.config.data import DataSettings
+from mimicdp.core.errors import InputError
 from mimicdp.data.extract import Extract, Funnel, Workspace, stay_table
 from mimicdp.data.locations import data_location, find_file
 from mimicdp.data.reading.folders import as_folder
 from mimicdp.data.reading.text import read_bytes
-from mimicdp.errors import InputError
 
 logger = logging.getLogger(__name__)
 

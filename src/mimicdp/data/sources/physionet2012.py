@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.config.data import DataSettings
+from mimicdp.core.errors import InputError
 from mimicdp.data import groups
 from mimicdp.data.extract import Extract, Funnel, Workspace, stay_table
 from mimicdp.data.locations import data_location, find_file
 from mimicdp.data.mimic.published import MORTALITY_LABEL
 from mimicdp.data.reading import cells
-from mimicdp.data.reading.folders import Record, as_folder, file_contents, read_records
+from mimicdp.data.reading.folders import StayFile, as_folder, file_contents, read_records
 from mimicdp.data.reading.layout import open_table
 from mimicdp.data.reading.query import read_text
 from mimicdp.data.reading.text import read_bytes
 from mimicdp.data.rows import Rows
 from mimicdp.data.windows import Summary
-from mimicdp.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ def rows(settings: DataSettings, workspace: Workspace) -> Rows:
     if not names:
         raise InputError(f"{location} has no stay's file, named by its RecordID as in 132539.txt.")
     records = [
-        Record.of(f"In {location}, file {place} in the order of names", files[name])
+        StayFile.of(f"In {location}, file {place} in the order of names", files[name])
         for place, name in enumerate(names, 1)
     ]
     stays = pd.DataFrame({"stay": [name.removesuffix(".txt") for name in names], "split": ""})
@@ -95,7 +95,7 @@ def _stay_files(location: Path) -> dict[str, bytes]:
 
 
 def _summarise(
-    stays: pd.DataFrame, records: list[Record], location: Path
+    stays: pd.DataFrame, records: list[StayFile], location: Path
 ) -> tuple[Rows, pd.DataFrame, Counter[str]]:
     """The features, each stay's descriptors, and the number of dropped values."""
     events, dropped = _events(records, location)
@@ -119,7 +119,7 @@ def _find_set(folder: Path, letter: str) -> Path | None:
     return find_file(folder, f"{name}.tar.gz", f"{name}.tar") or find_file(folder, name)
 
 
-def _read_set(folder: Path, letter: str) -> tuple[pd.DataFrame, list[Record]]:
+def _read_set(folder: Path, letter: str) -> tuple[pd.DataFrame, list[StayFile]]:
     name, listing = f"set-{letter}", f"Outcomes-{letter}.txt"
     source = _find_set(folder, letter)
     if not source or not (path := find_file(folder, listing, listing + ".gz")):
@@ -138,13 +138,13 @@ def _read_set(folder: Path, letter: str) -> tuple[pd.DataFrame, list[Record]]:
     if sum(file.removesuffix(".txt").isdigit() for file in files) > len(ids):
         raise InputError(f"{path} lacks some stays of {source}, and may be truncated.")
     records = [
-        Record.of(f"In {source}, the file of data row {row} of {listing}", files[f"{stay}.txt"])
+        StayFile.of(f"In {source}, the file of data row {row} of {listing}", files[f"{stay}.txt"])
         for row, stay in enumerate(ids, 1)
     ]
     return pd.DataFrame({"stay": ids, "split": SETS[letter], "died": died}), records
 
 
-def _events(records: list[Record], location: Path) -> tuple[pd.DataFrame, Counter[str]]:
+def _events(records: list[StayFile], location: Path) -> tuple[pd.DataFrame, Counter[str]]:
     """The usable rows; `variable` is -1 for a descriptor."""
     stay, text = read_records(records, ["Time", "Parameter", "Value"])
     events = pd.DataFrame(

@@ -11,13 +11,13 @@ import pyarrow.csv
 from isal import igzip
 
 from mimicdp.config.data import DataSettings, SyntheticSettings
+from mimicdp.core.progress import progress
 from mimicdp.data.extract import Extract, Workspace
 from mimicdp.data.mimic import source as mimic
 from mimicdp.data.rows import Rows
 from mimicdp.data.synthetic import records
 from mimicdp.data.synthetic.events import draw_events
 from mimicdp.data.synthetic.patients import draw_stays
-from mimicdp.progress import progress
 
 ROWS_PER_BATCH = 500_000
 

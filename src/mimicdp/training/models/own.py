@@ -15,7 +15,7 @@ from torch import nn
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.own_models import OWN_MODEL, file_revision, model_file
 from mimicdp.config.study import Study
-from mimicdp.errors import InputError
+from mimicdp.core.errors import InputError
 from mimicdp.training.model import InputLayer, Shape
 
 Builder = Callable[..., nn.Module]

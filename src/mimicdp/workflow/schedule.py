@@ -1,0 +1,106 @@
+"""Which jobs finish the studies and analyses that a config asks for, on one data set."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from mimicdp.config.analyses import ANALYSES
+from mimicdp.config.description import Description
+from mimicdp.config.expansion import expand, list_analyses, pilots_needed, trials_needed
+from mimicdp.config.identity import digest
+from mimicdp.config.models import model_of
+from mimicdp.config.settings import Settings
+from mimicdp.config.space import extremes
+from mimicdp.config.study import Study, StudyTask
+from mimicdp.config.training import DEFAULTS
+
+# Start-up costs a few seconds. A study that passes over at most this many rows takes about half a
+# minute on one core, so it shares its process with others, up to some minutes in all.
+SHORT_STUDY_ROWS, BUNDLE_ROWS = 5_000_000, 30_000_000
+
+
+class JobSchedule:
+    """A bundle is one job for several studies of one experiment.
+
+    Every target needs whole experiments, so a bundle never trains what its target does not need.
+    """
+
+    def __init__(self, settings: Settings, data: Description, internal: Path) -> None:
+        self.settings, self.data, self._internal = settings, data, internal
+        self.points = expand(settings, data)
+        self.studies = {id: point.task for id, point in trials_needed(self.points).items()}
+        self.pilots = pilots_needed(self.points)
+        every = (task.study for task in (self.studies | self.pilots).values())
+        self.to_check = {_architecture(study): study for study in every if _is_users(study)}
+        self.analyses = {each.id: each for each in list_analyses(settings, data.id, self.points)}
+        self.by_experiment: dict[str, dict[str, StudyTask]] = defaultdict(dict)
+        for point in self.points:
+            self.by_experiment[point.experiment][point.study.id] = self.studies[point.study.id]
+        self._jobs = {
+            name: list(self._pack(tasks.values())) for name, tasks in self.by_experiment.items()
+        }
+        shared = (tasks for jobs in self._jobs.values() for tasks in jobs if len(tasks) > 1)
+        self.bundles = {_bundle_name(tasks): tasks for tasks in shared}
+
+    def _rows_visited(self, task: StudyTask) -> float:
+        study = task.study
+        epochs = study.fixed.get("epochs", DEFAULTS["epochs"])
+        epochs = max(extremes(study.space["epochs"])) if "epochs" in study.space else epochs
+        return self.data.training_rows(study.privacy_unit) * epochs * task.trainings
+
+    def _pack(self, tasks: Iterable[StudyTask]) -> Iterator[list[StudyTask]]:
+        short: list[StudyTask] = []
+        long: list[StudyTask] = []
+        for task in tasks:
+            timed = "max_seconds" in task.study.fixed | task.study.space
+            if timed and self.settings.studies_per_gpu > 1:
+                yield [task]  # on a shared card, the others' time would count against its limit
+            elif self._rows_visited(task) <= SHORT_STUDY_ROWS:
+                short.append(task)
+            else:
+                long.append(task)
+            if sum(map(self._rows_visited, short)) >= BUNDLE_ROWS:
+                yield short
+                short = []
+            if len(long) == self.settings.studies_per_gpu:
+                yield long
+                long = []
+        yield from filter(None, (short, long))
+
+    def before(self, tasks: list[StudyTask]) -> list[Path]:
+        """The markers of the pilots and the checks of users' models that these tasks wait for."""
+        pilots = [self.pilots[pilot.study.id] for task in tasks for pilot in task.pilots]
+        checks = {_architecture(task.study) for task in tasks if _is_users(task.study)}
+        markers = {pilot.marker(self.settings.results_dir) for pilot in pilots}
+        return sorted(markers | {self._internal / "checked" / name for name in checks})
+
+    def is_finished(self, task: StudyTask) -> bool:
+        return task.marker(self.settings.results_dir).exists()
+
+    def markers(self, entry: str) -> list[Path]:
+        """The files that exist once this entry of `run` has finished."""
+        results = self.settings.results_dir
+        if entry in ANALYSES:
+            tasks = (task for task in self.analyses.values() if task.name == entry)
+            return [task.folder(results) / "done" for task in tasks]
+        return [
+            self._internal / "bundles" / _bundle_name(job)
+            if len(job) > 1
+            else job[0].marker(results)
+            for job in self._jobs.get(entry, [])
+        ]
+
+
+def _bundle_name(tasks: list[StudyTask]) -> str:
+    return digest([(task.study.id, task.trials, task.final_seeds, task.shorter) for task in tasks])
+
+
+def _is_users(study: Study) -> bool:
+    return model_of(study.fixed.get("model", DEFAULTS["model"])).own
+
+
+def _architecture(study: Study) -> str:
+    """Studies that differ only in their budget or seeds share the check of their model."""
+    return digest(
+        [study.private, *(study.content[key] for key in ("code", "data", "fixed", "space"))]
+    )

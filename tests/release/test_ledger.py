@@ -70,3 +70,17 @@ def test_an_exact_gaussian_mechanism_is_rarely_accused():
 
 def test_guessing_by_chance_proves_nothing():
     assert gaussian_lower_bound(1000, 100, 50, 1e-5, ALPHA) == 0
+
+
+@pytest.mark.parametrize("odd", ["surgical\0", "surgical\0x", "\0", "\ud800"])
+def test_no_spelling_of_one_name_changes_the_count_of_another(odd):
+    counts = {"surgical": 5000, "": 4000, odd: 1}
+    assert Ledger(1, 1e-9).select("ward", counts, 1, 1e-9) == ["surgical", ""]
+
+
+def test_several_votes_cost_noise_in_their_square_root():
+    ledger = Ledger(1, 1e-9)
+    assert ledger.select("variables", {"pulse": 900, "own": 1}, 0.5, 1e-9, votes=49) == ["pulse"]
+    (entry,) = ledger.entries
+    assert (entry.sensitivity, entry.noise, entry.rho) == pytest.approx((7, 7, 0.5))
+    assert 1e-11 < entry.delta <= 1e-9

@@ -2,12 +2,22 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
 
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
 from mimicdp.core.errors import InputError
 from mimicdp.core.metrics import METRICS, Metric
 from mimicdp.evaluation.bootstrap import bootstrap, point_aucs, whole_then_resampled
+
+
+def calibration_slope(labels, risks):
+    x = logit(np.clip(np.asarray(risks, float), 1e-15, 1 - 1e-15))[:, None]
+    return (
+        LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10).fit(x, labels).coef_[0, 0]
+    )
+
 
 REFERENCE = {
     "auroc": roc_auc_score,
@@ -63,20 +73,35 @@ def test_the_bootstrap_leaves_out_unknown_labels():
     assert point_aucs(labels, risks) == pytest.approx([*aucs, np.mean(aucs), micro, weighted])
 
 
+PATIENT_OF = np.random.default_rng(0).integers(50, size=120)
+
+
 @pytest.mark.parametrize("name", REFERENCE)
 @pytest.mark.parametrize("levels", [6, 10**9])
-def test_each_resample_equals_scikit_learn_on_the_repeated_rows(name, levels):
+def test_each_resample_equals_scikit_learn_on_the_drawn_patients_rows(name, levels):
     labels, risks = problem(1, levels)
-    counts = whole_then_resampled(len(labels), 110)
-    draws, weights = bootstrap(METRICS[name], labels, risks, counts), np.hstack(counts)
+    counts = whole_then_resampled(50, 110)
+    draws, weights = bootstrap(METRICS[name], labels, risks, counts, PATIENT_OF), np.hstack(counts)
     for index in (0, 1, 100, 110):
-        rows = np.repeat(np.arange(len(labels)), weights[:, index])
+        rows = np.repeat(np.arange(len(labels)), weights[PATIENT_OF, index])
         expected = reference(name, labels[rows], risks[rows])
         assert draws[index] == pytest.approx([*expected, np.mean(expected)], abs=1e-6)
 
 
+def test_the_calibration_slope_and_its_draws_are_those_of_a_logistic_regression():
+    generator = np.random.default_rng(0)
+    risks = generator.beta(1, 4, (2000, 1))
+    labels = (generator.random(risks.shape) < np.sqrt(risks) / 2).astype(float)
+    counts, metric = whole_then_resampled(2000, 10), METRICS["calibration_slope"]
+    draws = bootstrap(metric, labels, risks, counts, np.arange(2000))[:, 0]
+    rows = [np.arange(2000).repeat(each) for each in np.hstack(counts).T]
+    expected = [calibration_slope(labels[each, 0], risks[each, 0]) for each in rows]
+    assert metric.macro(labels, risks) == pytest.approx(expected[0], abs=1e-6)
+    assert draws == pytest.approx(expected, abs=0.2 * np.std(expected))
+    assert np.isnan(metric.by_label((risks > 0.2).astype(float), risks)).all()
+
+
 def test_a_new_metric_needs_only_its_record_to_be_bootstrapped():
-    labels, risks = problem(2)
-    mine, counts = Metric("Mine", brier_score_loss), whole_then_resampled(len(labels), 5)
-    expected = bootstrap(METRICS["brier"], labels, risks, counts)
-    assert bootstrap(mine, labels, risks, counts) == pytest.approx(expected, abs=1e-6)
+    given = *problem(2), whole_then_resampled(50, 5), PATIENT_OF
+    expected = bootstrap(METRICS["brier"], *given)
+    assert bootstrap(Metric("Mine", brier_score_loss), *given) == pytest.approx(expected, abs=1e-6)

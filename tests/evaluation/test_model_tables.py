@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.calibration import calibration_curve
@@ -12,6 +11,7 @@ from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_s
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.evaluation.bootstrap import resample_counts
 from mimicdp.evaluation.compared import ComparedModel
+from mimicdp.evaluation.estimate import Resampler
 from mimicdp.evaluation.families import family, model_id
 from mimicdp.evaluation.quality import calibration_table, metrics_table
 from mimicdp.evaluation.subgroups import subgroups_table
@@ -22,6 +22,10 @@ ROWS = 600
 RISK = np.random.default_rng(0).beta(1, 4, (ROWS, 1))
 LABELS = (np.random.default_rng(1).random((ROWS, 1)) < RISK).astype(np.float32)
 EXACT = ComparedModel("exact", "logistic_regression", math.inf, [RISK])
+
+
+def one_each(resamples=100):
+    return Resampler(np.arange(ROWS), resamples)
 
 
 def noisy(*amounts):
@@ -36,11 +40,11 @@ def by_epsilon(*models):
 
 def test_metrics_equal_scikit_learns_and_logits_get_only_those_of_a_ranking():
     logits = ComparedModel("logits", "user", math.nan, [np.log(RISK / (1 - RISK))])
-    table = metrics_table([EXACT, logits], LABELS, ["death"], 100)
-    assert list(table) == ["model", "task", "metric", "value", "low", "high"]
+    table = metrics_table([EXACT, logits], LABELS, ["death"], one_each())
+    assert list(table)[:6] == ["model", "task", "metric", "value", "low", "high"]
     scorers = (roc_auc_score, average_precision_score, brier_score_loss)
     expected = [*(scorer(LABELS, RISK) for scorer in scorers), RISK.mean(), LABELS.mean()]
-    exact = table[table.model == "exact"]
+    exact = table.query("model == 'exact' and metric != 'calibration_slope'")
     assert exact.value.tolist() == pytest.approx(np.repeat(expected, 2))
     assert ((exact.low < exact.value) & (exact.value < exact.high)).all()
     assert {*table.dropna().query("model == 'logits'").metric} == {"auroc", "auprc", "prevalence"}
@@ -49,14 +53,14 @@ def test_metrics_equal_scikit_learns_and_logits_get_only_those_of_a_ranking():
 @pytest.mark.parametrize(("factor", "warned"), [(1, False), (0.8, False), (0.2, True)])
 def test_risks_far_from_the_prevalence_are_warned_of(factor, warned):
     model = ComparedModel("scaled", "mlp", 1.0, [RISK * factor])
-    found = table_warnings("metrics", metrics_table([EXACT, model], LABELS, ["death"], 100))
+    found = table_warnings("metrics", metrics_table([EXACT, model], LABELS, ["death"], one_each()))
     assert len(found) == warned
     said = f"scaled predicts {factor * RISK.mean():.1%} on average where {LABELS.mean():.1%}"
     assert all(said in text and "1 of 2 models" in text for text in found)
 
 
 def test_calibration_equals_scikit_learns_and_no_bin_is_small():
-    table = calibration_table([EXACT], LABELS)
+    table = calibration_table([EXACT], LABELS, one_each())
     observed, risk = calibration_curve(LABELS[:, 0], RISK[:, 0], n_bins=10, strategy="quantile")
     assert (
         pytest.approx(np.array([observed, risk])) == table[["observed", "mean_risk"]].to_numpy().T
@@ -65,13 +69,13 @@ def test_calibration_equals_scikit_learns_and_no_bin_is_small():
     assert (table.low[4], table.high[4]) == pytest.approx(tuple(wilson))
     for known, sizes in ((45, [23, 22]), (19, [])):
         labels = np.where(np.arange(ROWS)[:, None] < known, LABELS, np.nan)
-        assert calibration_table([EXACT], labels).predictions.tolist() == sizes
+        assert calibration_table([EXACT], labels, one_each()).predictions.tolist() == sizes
 
 
 def test_the_cost_of_privacy_is_paired_and_widens_with_the_spread_over_seeds():
     def row(model):
         models = [EXACT, model]
-        return privacy_utility_table(models, by_epsilon(*models), LABELS, 200).iloc[1]
+        return privacy_utility_table(models, by_epsilon(*models), LABELS, one_each(200)).iloc[1]
 
     alike, apart = row(noisy(0.05, 0.05)), row(model := noisy(0, 0.7))
     aucs = [roc_auc_score(LABELS, scores) for scores in model.scores]
@@ -85,7 +89,7 @@ GROUPS = np.array(["45-64"] * 300 + ["under 45"] * 251 + ["20"] * 20 + ["rare"] 
 
 def test_a_groups_score_and_paired_loss_equal_scikit_learns():
     model = noisy(0.3)
-    table = subgroups_table(by_epsilon(model, EXACT), LABELS, {"age": GROUPS}, 40)
+    table = subgroups_table(by_epsilon(model, EXACT), LABELS, {"age": GROUPS}, one_each(40))
     row, members = table.query("group == '45-64' and model == 'noisy'").iloc[0], np.arange(300)
 
     def loss(rows):
@@ -101,16 +105,27 @@ def test_a_groups_score_and_paired_loss_equal_scikit_learns():
     assert row.excess_loss == pytest.approx(loss(members) - loss(np.arange(ROWS)))
 
 
-def test_a_group_of_under_twenty_rows_leaves_not_even_its_name():
-    labels = LABELS.copy()
+def test_a_group_of_few_patients_or_of_one_class_leaves_not_even_its_name():
+    labels, patients = LABELS.copy(), np.arange(ROWS)
     labels[551] = np.nan  # the group "20" now has 19 known labels
-    table = subgroups_table(by_epsilon(EXACT), labels, {"age": GROUPS, "id": np.arange(ROWS)}, 10)
-    assert table.group.dropna().tolist() == ["20", "under 45", "45-64"]
-    assert "rare" not in table.to_csv() and pd.isna(table.auc[1])
-    assert table.note[table.model.isna()].tolist() == [
-        "1 group of under 20 test rows withheld",
-        "600 groups of under 20 test rows withheld",
+    patients[:24] = 0
+    ward = np.where(patients == 0, "regular", np.where(labels[:, 0] == 1, "hospice", "general"))
+    ward[300:] = "general"
+    groups = {"age": GROUPS, "id": np.arange(ROWS), "ward": ward}
+    table = subgroups_table(by_epsilon(EXACT), labels, groups, Resampler(patients, 10))
+    assert table.group.dropna().tolist() == ["under 45", "45-64", "general"]
+    assert table.loc[table.group == "45-64", ["rows", "patients"]].to_numpy().tolist() == [
+        [300, 277]
     ]
+    assert table.note[table.model.isna()].str.split(",").str[0].tolist() == [
+        f"{count} groups withheld" for count in (2, 600, 2)
+    ]
+
+
+def test_a_calibration_bin_counts_patients():
+    by_risk = RISK[:, 0].argsort().argsort()
+    for rows_each, bins in ((3, 10), (10, 3), (40, 0)):
+        assert len(calibration_table([EXACT], LABELS, Resampler(by_risk // rows_each, 1))) == bins
 
 
 def test_families_keep_their_names_and_a_users_model_is_a_safe_file_name():

@@ -6,12 +6,14 @@ from typing import Literal
 
 import numpy as np
 
+from mimicdp.core.logistic import fit_logistic, log_odds
+
 
 @dataclass(frozen=True)
 class Metric:
     title: str
     # From one label's known rows (at least one): which are positive, and their predicted risks.
-    # The value is between 0 and 1, or NaN where it is undefined.
+    # The value is NaN where it is undefined. With `better`, it must lie between 0 and 1.
     score: Callable[[np.ndarray, np.ndarray], float]
     better: Literal["higher", "lower"] | None = None  # without one, no study can select on it
     needs_probabilities: bool = False  # and not merely scores in the right order
@@ -54,6 +56,18 @@ def _auprc(positive: np.ndarray, risk: np.ndarray) -> float:
     return float(np.mean(found / flagged))
 
 
+def calibration_line(positive: np.ndarray, risk: np.ndarray) -> tuple[float, float]:
+    """The slope and intercept of the outcome's logistic regression on the predicted log odds.
+
+    They do not exist unless the risks of the two classes overlap.
+    """
+    x = log_odds(risk)
+    ill, well = x[positive], x[~positive]
+    if not (len(ill) and len(well) and ill.min() < well.max() and well.min() < ill.max()):
+        return np.nan, np.nan
+    return fit_logistic(x, positive)
+
+
 @dataclass(frozen=True)
 class RowMean:
     """A score that is the mean of one term per row, which makes it quick to bootstrap."""
@@ -69,6 +83,9 @@ METRICS = {
     "auprc": Metric("AUC-PR", _auprc, "higher"),
     "brier": Metric(
         "Brier score", RowMean(lambda y, risk: (risk - y) ** 2), "lower", needs_probabilities=True
+    ),
+    "calibration_slope": Metric(
+        "Calibration slope", lambda y, risk: calibration_line(y, risk)[0], needs_probabilities=True
     ),
     "mean_risk": Metric(
         "Mean predicted risk", RowMean(lambda y, risk: risk), needs_probabilities=True

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from mimicdp.config.analyses import ANALYSES
 from mimicdp.config.settings import Settings
 
-FEWEST_SHARED = 20  # no table describes a group of fewer test rows
 MOST_RESAMPLES = 2000  # where every seed or every subgroup is resampled, and the work multiplies
 
 # Picks, from a config, the entries of `run` that something needs.

@@ -12,8 +12,18 @@ class ComparedModel:
     name: str
     family: str
     epsilon: float
-    scores: list[np.ndarray]  # test predictions, per seed
+    scores: list[np.ndarray]  # raw test predictions, per seed
     point: Point | None = None
+    calibrated: np.ndarray | None = None  # the first seed's test risks, after recalibration
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self.calibrated is not None
+
+    @property
+    def risks(self) -> np.ndarray:
+        """What predictions/ holds."""
+        return self.scores[0] if self.calibrated is None else self.calibrated
 
     @property
     def gives_probabilities(self) -> bool:

@@ -16,20 +16,20 @@ from mimicdp.evaluation.utility import privacy_utility_table
 
 
 def build(results: Results, out: Path) -> dict[str, pd.DataFrame]:
-    predictor, resamples, cache = Predictor(results), results.settings.bootstrap, results.cache
-    models, data = predictor.models, predictor.dataset
+    predictor = Predictor(results)
+    models, data, resampler = predictor.models, predictor.dataset, predictor.resampler
     labels, best = data.y("test"), best_by_epsilon(models, results)
     groups = {name: column[data.rows("test")] for name, column in data.groups.items()}
-    utility = privacy_utility_table(models, best, labels, resamples, cache)
+    utility = privacy_utility_table(models, best, labels, resampler)
     return {
         "privacy_utility": utility.assign(
             selection_auc=[_selection_auc(model, results) for model in models],
             refinements=[_refinements(model, results) for model in models],
         ),
-        "calibration": calibration_table(models, labels),
-        "subgroups": subgroups_table(best, labels, groups, resamples, cache),
+        "calibration": calibration_table(models, labels, resampler),
+        "subgroups": subgroups_table(best, labels, groups, resampler),
         # Last, since by then the job beside this one has cached many of the AUC's intervals.
-        "metrics": metrics_table(models, labels, data.info.labels, resamples, cache),
+        "metrics": metrics_table(models, labels, data.info.labels, resampler),
     }
 
 

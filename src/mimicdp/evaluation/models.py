@@ -14,6 +14,7 @@ from mimicdp.core.errors import InputError
 from mimicdp.data.dataset import Dataset, load_dataset
 from mimicdp.data.predictions import read_predictions
 from mimicdp.evaluation.compared import ComparedModel
+from mimicdp.evaluation.estimate import Resampler
 from mimicdp.evaluation.families import FROM_FILE, family, model_id
 from mimicdp.evaluation.results import Results
 from mimicdp.search.outcome import Outcome
@@ -35,6 +36,11 @@ class Predictor:
         return load_dataset(self.results.folder / "data").for_unit(
             self.results.settings.privacy_unit
         )
+
+    @cached_property
+    def resampler(self) -> Resampler:
+        patients = self.dataset.patients[self.dataset.rows("test")]
+        return Resampler(patients, self.results.settings.bootstrap, self.results.cache)
 
     def predictions(self, point: Point, split: str = "test") -> Iterator[Prediction]:
         """Those of the point's best trial, one per seed."""

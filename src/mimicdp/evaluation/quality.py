@@ -1,58 +1,84 @@
 """Every metric of every compared model, and its calibration. Both describe predictions/."""
 
 from collections.abc import Sequence
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from mimicdp.core.metrics import METRICS
-from mimicdp.evaluation.bootstrap import intervals
-from mimicdp.evaluation.cache import NO_CACHE, Cache
-from mimicdp.evaluation.catalogue import FEWEST_SHARED
 from mimicdp.evaluation.compared import ComparedModel
+from mimicdp.evaluation.disclosure import FEWEST_SHARED
+from mimicdp.evaluation.estimate import Resampler
 
-BINS = 10
-Z = NormalDist().inv_cdf(0.975)
+MOST_BINS = 10
+METRIC_COLUMNS = "model task metric value low high raw_value raw_low raw_high calibrated"
+BIN_COLUMNS = """model bin predictions mean_risk observed low high raw_mean_risk raw_observed
+raw_low raw_high"""
 
 
 def metrics_table(
-    models: list[ComparedModel],
-    labels: np.ndarray,
-    names: Sequence[str],
-    resamples: int,
-    cache: Cache = NO_CACHE,
+    models: list[ComparedModel], labels: np.ndarray, names: Sequence[str], resampler: Resampler
 ) -> pd.DataFrame:
-    rows = []
+    rows, tasks = [], [*names, "macro"]
     for model in models:
         for name, metric in METRICS.items():
-            values, ends = np.full(len(names) + 1, np.nan), np.full((len(names) + 1, 2), np.nan)
+            raw = found = np.full((len(tasks), 3), np.nan)
             if model.gives_probabilities or not metric.needs_probabilities:
-                by_label = metric.by_label(labels, model.scores[0])
-                values = np.append(by_label, pd.Series(by_label).mean())
-                ends = intervals(name, labels, model.scores[0], resamples, cache)[: len(values)]
-            for task, value, (low, high) in zip([*names, "macro"], values, ends, strict=True):
-                rows.append([model.name, task, name, value, low, high])
-    return pd.DataFrame(rows, columns=["model", "task", "metric", "value", "low", "high"])
+                raw = found = resampler.intervals(name, labels, model.scores[0])
+            if model.is_calibrated and metric.needs_probabilities:
+                found = resampler.intervals(name, labels, model.risks)
+            for index, task in enumerate(tasks):
+                values = *found[index], *raw[index]
+                rows.append([model.name, task, name, *values, model.is_calibrated])
+    return pd.DataFrame(rows, columns=METRIC_COLUMNS.split())
 
 
-def calibration_table(models: list[ComparedModel], labels: np.ndarray) -> pd.DataFrame:
-    """All labels' predictions together, in equal bins that each cover enough rows to be shared."""
+def calibration_table(
+    models: list[ComparedModel], labels: np.ndarray, resampler: Resampler
+) -> pd.DataFrame:
+    """All labels' predictions together, in equal bins by calibrated risk and by raw risk."""
     known, rows = ~np.isnan(labels), []
-    bins = min(BINS, known.sum() // (FEWEST_SHARED * labels.shape[1]))
-    for model in (each for each in models if each.gives_probabilities and bins):
-        risks, outcomes = model.scores[0][known].astype(float), labels[known].astype(float)
-        for number, part in enumerate(np.array_split(risks.argsort(kind="stable"), bins), start=1):
-            observed = outcomes[part].mean()
-            found = (len(part), risks[part].mean(), observed, *_wilson(observed, len(part)))
-            rows.append([model.name, number, *found])
-    columns = "model bin predictions mean_risk observed low high"
-    return pd.DataFrame(rows, columns=columns.split())
+    row_of, outcomes = np.nonzero(known)[0], labels[known].astype(float)
+
+    def describe(risks: np.ndarray, part: np.ndarray) -> tuple[float, ...]:
+        ends = share_interval(outcomes[part], row_of[part], resampler.patient_of)
+        return risks[part].mean(), outcomes[part].mean(), *ends
+
+    most = min(MOST_BINS, known.sum() // (FEWEST_SHARED * labels.shape[1]))
+    for model in (each for each in models if each.gives_probabilities):
+        risks, raw = (each[known].astype(float) for each in (model.risks, model.scores[0]))
+        bins = _shareable_bins([risks, raw], resampler.patient_of[row_of], most)
+        for number, (part, raw_part) in enumerate(bins, start=1):
+            found = *describe(risks, part), *describe(raw, raw_part)
+            rows.append([model.name, number, len(part), *found])
+    return pd.DataFrame(rows, columns=BIN_COLUMNS.split())
 
 
-def _wilson(share: float, count: int) -> tuple[float, float]:
-    """Unlike the bootstrap's, this interval has a width where a bin holds no positive."""
-    centre = share + Z**2 / (2 * count)
-    half = Z * np.sqrt(share * (1 - share) / count + (Z / (2 * count)) ** 2)
-    low, high = np.clip(np.array([centre - half, centre + half]) / (1 + Z**2 / count), 0, 1)
+def _shareable_bins(
+    risks: list[np.ndarray], patient_of: np.ndarray, most: int
+) -> list[tuple[np.ndarray, ...]]:
+    """As many equal bins as leave enough patients in each, under every one of these orders."""
+    orders = [each.argsort(kind="stable") for each in risks]
+    for count in range(most, 0, -1):
+        bins = list(zip(*(np.array_split(order, count) for order in orders), strict=True))
+        if all(len(np.unique(patient_of[part])) >= FEWEST_SHARED for each in bins for part in each):
+            return bins
+    return []
+
+
+def share_interval(
+    outcomes: np.ndarray, row_of: np.ndarray, patient_of: np.ndarray
+) -> tuple[float, float]:
+    """Wilson's interval for the share of positives, at the effective sample size.
+
+    Unlike a percentile interval, it has a width where there is no positive. The size is divided by
+    the design effect: the variance when patients are resampled, over that when rows are.
+    """
+    share = outcomes.mean()
+    # One class shows nothing of how alike a patient's rows are, so they count as identical.
+    errors = outcomes - share if 0 < share < 1 else np.ones(len(outcomes))
+    by_patient, by_row = (np.sum(np.bincount(u, errors) ** 2) for u in (patient_of[row_of], row_of))
+    size = max(round(len(outcomes) / (by_patient / by_row if by_patient > by_row > 0 else 1)), 1)
+    low, high = stats.binomtest(round(share * size), size).proportion_ci(method="wilson")
     return low, high

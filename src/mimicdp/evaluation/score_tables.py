@@ -12,7 +12,7 @@ from mimicdp.config.expansion import Point
 from mimicdp.core.files import private_folder, write_text
 from mimicdp.core.metrics import macro_auc
 from mimicdp.core.ownership import OwnedFiles
-from mimicdp.evaluation.bootstrap import AVERAGES, interval, intervals, point_aucs
+from mimicdp.evaluation.bootstrap import AVERAGES, interval, point_aucs
 from mimicdp.evaluation.claim_rules import ClaimInputs
 from mimicdp.evaluation.claims import claim_tables
 from mimicdp.evaluation.evidence import Evidence, evidence_of
@@ -70,14 +70,14 @@ def write_predictions(predictor: Predictor, folder: Path) -> None:
 
 def auc_table(predictor: Predictor) -> pd.DataFrame:
     labels, names = predictor.dataset.y("test"), predictor.dataset.info.labels
-    resamples, cache = predictor.results.settings.bootstrap, predictor.results.cache
+    cache = predictor.results.cache
     one_class = ~((labels == 0).any(axis=0) & (labels == 1).any(axis=0))
     left_out = f"leaves out {one_class.sum()} labels with one class" if one_class.any() else ""
     notes = ["one class in the test split" if each else "" for each in one_class]
     notes += ["" if average == "micro" else left_out for average in AVERAGES]
     rows = []
     for model in predictor.models:
-        ends = intervals("auroc", labels, model.scores[0], resamples, cache)
+        ends = predictor.resampler.intervals("auroc", labels, model.scores[0])[:, 1:]
         by_seed = np.array(
             [cache.get(partial(point_aucs, labels, s), "aucs", labels, s) for s in model.scores]
         )

@@ -8,53 +8,62 @@ epsilons: [1, 9]
 bootstrap: 2000
 
 warm_start: true
-pilot_trials: 24
-final_seeds: 2
+pilot_trials: 30
+final_seeds: 1
 repeats: 2
 
 run: [noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activation, group_norm,
       layer_norm, non_private, tuned_baselines, logistic_regression, gradient_boosting, recipe]
 
 defaults:
-  weight_decay: 0.001
-  epochs: &epochs {low: 1, high: 10}
-  batch_size: &batch {low: 128, high: 2048}
+  noise_multiplier: {low: 0.5, high: 8, log: true}
+  clipping_bound: {low: 0.1, high: 3, log: true}
+  learning_rate: &rate {low: 0.0003, high: 0.05, log: true}
+  weight_decay: {low: 1e-6, high: 0.01, log: true}
+  epochs: &epochs {low: 3, high: 60, log: true}
+  batch_size: &batch {low: 256, high: 16384, log: true}
 
 experiments:
   noise_multiplier:
-    trials: 6
+    trials: 5
     values: [1, 2, 4]
-    settings: {epochs: {low: 1, high: 25}, batch_size: {low: 128, high: 3072}}
-  clipping_bound: {trials: 6, values: [0.01, 0.3, 1, 10], settings: {epochs: *epochs, batch_size: *batch}}
-  batch_size: {trials: 6, values: [128, 512, 3000]}
-  runtime: {trials: 6, values: [0.25, 1.5, 4], settings: {epochs: {low: 1, high: 50}}}
-  depth: {trials: 6, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
-  width: {trials: 6, values: &widths [9, 81, 243]}
-  activation: {trials: 8, settings: {learning_rate: {low: 0.0009, high: 0.011}}}
-  group_norm: {trials: 6, values: [none, 1, 27], settings: {width: 81}}
-  layer_norm: {trials: 6, values: *widths}
+    settings:
+      epochs: {low: 3, high: 120, log: true}
+      batch_size: {low: 32, high: 65536, log: true}
+  clipping_bound:
+    trials: 5
+    values: [0.01, 0.3, 1, 10]
+    settings:                       # a small bound needs a decay that is as much smaller
+      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-8, high: 0.1, log: true}}
+  batch_size: {trials: 5, values: [128, 512, 3000]}
+  runtime: {trials: 5, values: [0.25, 3, 8]}
+  depth: {trials: 5, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
+  width: {trials: 5, values: &widths [9, 81, 243]}
+  activation: {trials: 5, settings: {learning_rate: *rate}}
+  group_norm: {trials: 5, values: [none, 1, 27], settings: {width: 81}}
+  layer_norm: {trials: 5, values: *widths}
   non_private:
-    trials: 6
+    trials: 5
     values: [81]
     variants: [{name: none}, {name: layer, normalization: layer}]
     settings: &plain
-      learning_rate: {low: 0.0001, high: 0.03, log: true}
+      learning_rate: *rate
       weight_decay: {low: 1e-7, high: 0.01, log: true}
   tuned_baselines:
     private: false
-    trials: 6
+    trials: 5
     repeats: 1
     values: [{name: mlp}]
     settings: {<<: *plain, feature_limit: 3, averaging: 0.15}
   recipe:
-    trials: 6
+    trials: 5
     values:
       - {name: thesis}
       - {name: improved, feature_limit: 3, normalization: layer, noise_multiplier: calibrated,
          accountant: prv, averaging: 0.15}
       - {name: linear, depth: 1, feature_limit: 3, input_norm: 4, optimizer: sgd, momentum: 0.5,
-         weight_decay: 0, batch_size: full, epochs: 20, noise_multiplier: calibrated,
-         accountant: gaussian, clipping_bound: 0.3, learning_rate: {low: 100, high: 1000, log: true}}
+         weight_decay: 0, batch_size: full, epochs: 40, noise_multiplier: calibrated,
+         accountant: gaussian, clipping_bound: 0.3, learning_rate: {low: 50, high: 1500, log: true}}
 
 logistic_regression:
   {penalty: l2, solver: lbfgs, C: [0.01, 0.1, 1], feature_limit: 3}

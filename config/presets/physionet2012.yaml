@@ -6,7 +6,7 @@ results_dir: results/physionet2012-warm
 epsilons: [1, 4, 9]
 
 warm_start: true
-pilot_trials: 24
+pilot_trials: 30
 final_seeds: 2
 repeats: 1              # 2 also measures the luck of the search, for twice the time
 
@@ -16,31 +16,36 @@ run: [recipe, tuned_baselines, linear_non_private, logistic_regression, gradient
       private_tuning, ablation, linear_ablation, audit, reward_search]
 
 defaults:
-  noise_multiplier: {low: 0.7, high: 5, log: true}
-  weight_decay: 0.001
-  epochs: &epochs {low: 5, high: 25}
-  batch_size: &batch {low: 64, high: 2048}
+  noise_multiplier: {low: 0.6, high: 20, log: true}
+  clipping_bound: {low: 0.1, high: 10, log: true}
+  learning_rate: &rate {low: 0.0003, high: 0.1, log: true}
+  weight_decay: {low: 1e-5, high: 1, log: true}
+  epochs: &epochs {low: 2, high: 60, log: true}
+  batch_size: &batch {low: 64, high: 4000, log: true}
 
 experiments:
   noise_multiplier:
     trials: 10
     values: [1, 2, 4]
-    settings: {epochs: {low: 5, high: 75}, batch_size: {low: 64, high: 3072}}
+    settings: {epochs: {low: 2, high: 120, log: true}, batch_size: {low: 16, high: 4000, log: true}}
   clipping_bound:
-    {trials: 10, values: [0.01, 0.3, 1, 10], settings: {epochs: *epochs, batch_size: *batch}}
+    trials: 10
+    values: [0.01, 0.3, 1, 10]
+    settings:                       # a small bound needs a decay that is as much smaller
+      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-7, high: 10, log: true}}
   batch_size: {trials: 10, values: [64, 512, full]}
   runtime: {trials: 10, values: [0.05, 0.25, 2]}
   depth: {trials: 10, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
   width: {trials: 10, values: &widths [9, 81, 243]}
-  activation: {trials: 10, settings: {learning_rate: {low: 0.0009, high: 0.011}}}
+  activation: {trials: 10, settings: {learning_rate: *rate}}
   group_norm: {trials: 10, values: [none, 1, 27], settings: {width: 81}}
   layer_norm: {trials: 10, values: *widths}
   non_private:
     trials: 10
     values: [81]
     settings: &plain
-      learning_rate: {low: 1e-5, high: 0.01, log: true}
-      weight_decay: {low: 1e-5, high: 0.3, log: true}
+      learning_rate: {low: 1e-5, high: 0.03, log: true}
+      weight_decay: {low: 1e-5, high: 1, log: true}
   tuned_baselines:                  # the improved recipe's feature limit, without privacy
     private: false
     trials: 10

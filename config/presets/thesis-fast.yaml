@@ -1,6 +1,7 @@
-# The thesis's experiments on MIMIC-III, with its values and search spaces, for a small share of
-# its compute: each point is searched twice, by 10 trials that a pilot guides, and what each search
-# chose is trained again on two fresh seeds. `mimicdp estimate` gives the cost on your machine.
+# The thesis's experiments and values on MIMIC-III, for a small share of its compute: each point is
+# searched twice, by 10 trials that a pilot guides, and what each search chose is trained again on
+# two fresh seeds. The ranges are wider than the thesis's, and have not been tried on MIMIC-III.
+# `mimicdp estimate` gives the cost on your machine.
 results_dir: results/thesis-fast
 
 warm_start: true
@@ -13,13 +14,27 @@ run: [noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activ
       gradient_boosting, lstm, split_stability, gradient_norms, adaptive_clipping, accountant,
       private_tuning, recipe, ablation, linear_ablation, audit, reward_search]
 
+defaults:
+  noise_multiplier: {low: 0.5, high: 8, log: true}
+  clipping_bound: {low: 0.1, high: 10, log: true}
+  learning_rate: &rate {low: 0.0001, high: 0.05, log: true}
+  weight_decay: {low: 1e-6, high: 0.1, log: true}
+  epochs: &epochs {low: 3, high: 300, log: true}
+  batch_size: &batch {low: 32, high: 8192, log: true}
+
 experiments:
-  noise_multiplier: {trials: 10}
-  clipping_bound: {trials: 10}
+  noise_multiplier:
+    trials: 10
+    settings: {epochs: *epochs, batch_size: {low: 32, high: 16384, log: true}}
+  clipping_bound:
+    trials: 10
+    settings:                       # a small bound needs a decay that is as much smaller
+      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-9, high: 0.1, log: true}}
   batch_size: {trials: 10}
   runtime: {trials: 10}
-  depth: {trials: 20}               # these two search more settings than the pilot does
-  activation: {trials: 20}
+  # These two search more settings than the pilot does.
+  depth: {trials: 20, settings: {batch_size: *batch}}
+  activation: {trials: 20, settings: {learning_rate: *rate}}
   width: {trials: 10}
   group_norm: {trials: 10}
   layer_norm: {trials: 10}

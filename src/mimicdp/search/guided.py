@@ -131,12 +131,15 @@ class _Inputs:
 
     def __init__(self, study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]) -> None:
         space = (study.pilot.space if study.pilot else {}) | study.space
-        self.others = {name: each for name, each in sorted(space.items()) if name not in SCHEDULE}
+        # A range on a linear scale, such as the thesis's 0.0009 to 0.0011, is an ordinary setting.
+        self.with_decay = study.private and getattr(space.get("weight_decay"), "log", False)
+        derived = (*SCHEDULE, "weight_decay") if self.with_decay else SCHEDULE
+        self.others = {name: each for name, each in sorted(space.items()) if name not in derived}
         self.budget = SearchBudget.of(study, own, pilot)
         # What the pilot searched and the study fixes cannot steer it, so it is held at its best.
         fixed = self.others.keys() - study.space.keys()
         self.held = {name: _value(_values(_leaders(pilot)[0]), name) for name in fixed}
-        scales = list(SCHEDULE_SCALES)
+        scales = [*SCHEDULE_SCALES, *[SHARED_SCALES] * self.with_decay]
         for name, each in self.others.items():
             is_shared = name in (study.pilot or study).space
             columns = len(each.choices) if isinstance(each, Choices) else 1
@@ -144,9 +147,10 @@ class _Inputs:
         self.scales = np.transpose(scales)
 
     def of(self, rows: list[Params], *, hold: bool = True) -> np.ndarray:
+        schedule = schedule_features(rows, self.budget, with_decay=self.with_decay)
         rows = [row | self.held for row in rows] if hold else rows
         columns = [c for n, each in self.others.items() for c in _setting_features(n, each, rows)]
-        return np.column_stack([*schedule_features(rows, self.budget), *columns])
+        return np.column_stack([*schedule, *columns])
 
 
 def _promise(

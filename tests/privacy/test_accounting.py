@@ -7,10 +7,11 @@ from hypothesis import example, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from opacus.accountants import PRVAccountant, RDPAccountant
+from opacus.accountants.analysis.rdp import compute_rdp
 from scipy import special, stats
 
 from mimicdp.config.hyperparameters import Hyperparameters
-from mimicdp.privacy.accounting import ORDERS, prv_epsilon, rdp_epsilon
+from mimicdp.privacy.accounting import ORDERS, prv_epsilon, rdp_epsilon, step_divergences
 from mimicdp.privacy.plan import make_plan
 
 pytestmark = pytest.mark.filterwarnings("ignore:Optimal order")
@@ -49,6 +50,17 @@ def test_epsilon_follows_from_the_integrated_renyi_divergence(rate, noise, steps
     assert rdp_epsilon([(rate, noise, steps)], DELTA) == pytest.approx(expected, rel=1e-6)
 
 
+@pytest.mark.parametrize("order", [1.1, 2, 5.7, 63])
+def test_the_quadrature_gives_opacuss_divergences(order):
+    generator = np.random.default_rng(0)
+    rates = np.append(10 ** generator.uniform(-3, 0, 30), 1)
+    noises = np.append(10 ** generator.uniform(-0.9, 1.5, 30), 2)
+    for rate, noise in zip(rates, noises, strict=True):
+        (expected,) = compute_rdp(q=rate, noise_multiplier=noise, steps=1, orders=[order])
+        (found,) = step_divergences(np.array([rate]), np.array([noise]), order)
+        assert found == pytest.approx(expected, rel=1e-6, abs=1e-11)
+
+
 mechanisms = st.tuples(
     st.floats(-3.2, 0).map(lambda power: 10**power), st.floats(0.5, 5), st.integers(1, 20_000)
 )
@@ -56,7 +68,7 @@ mechanisms = st.tuples(
 
 @given(st.lists(mechanisms, min_size=1, max_size=2))
 def test_epsilon_is_that_of_opacus(mechanisms):
-    assert rdp_epsilon(mechanisms, DELTA) == pytest.approx(opacus_epsilon(mechanisms), rel=1e-9)
+    assert rdp_epsilon(mechanisms, DELTA) == pytest.approx(opacus_epsilon(mechanisms), rel=1e-6)
 
 
 @given(

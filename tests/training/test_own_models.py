@@ -13,6 +13,10 @@ from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.settings import Settings
 from mimicdp.config.training import corners
 from mimicdp.core.errors import InputError
+from mimicdp.data.dataset import load_dataset
+from mimicdp.search.trial import run_trial
+from mimicdp.training.examples import feature_splits
+from mimicdp.training.loop import Training
 from mimicdp.training.prediction import from_export, predict, to_arrays
 from mimicdp.training.safety import check_model, check_studies
 
@@ -135,7 +139,16 @@ def test_a_model_that_voids_the_guarantee_is_refused_only_under_privacy(forward,
     assert training(examples(), model=MODEL, private=False, epochs=1).run().steps == 5
 
 
+@pytest.mark.parametrize("private", [True, False])
+@pytest.mark.parametrize("ending", ["y.sigmoid()", "y.softmax(1)", "1 / (1 + (-y).exp())"])
+def test_a_model_that_returns_probabilities_is_refused(ending, private):
+    write_model(f"y = self.last(h); return {ending}")
+    with pytest.raises(InputError, match="Remove the final sigmoid"):
+        check(private)
+
+
 SOUND = [
+    ("h = h.sigmoid()", "nn.init.zeros_(self.last.weight); nn.init.constant_(self.last.bias, .5)"),
     ("h = self.drop(h)", "self.drop = nn.Dropout(0.3)"),
     ("h = h + self.norm(h).softmax(1)", "self.norm = nn.LayerNorm(hidden)"),
     ("h = self.again(self.again(h).tanh())", "self.again = nn.Linear(hidden, hidden)"),
@@ -183,3 +196,25 @@ def test_the_check_before_the_studies_tries_each_choice_and_notices_a_later_edit
     write_model()
     with pytest.raises(InputError, match="changed after"):
         check_studies(sound, tmp_path)
+
+
+def test_an_edit_during_a_trial_never_reaches_its_networks(tmp_path, monkeypatch):
+    write_dataset(tmp_path / "data")
+    write_model()
+    study = studies(epochs=1)[1].changed(seeds=(0, 1), epsilon=None)
+    data = feature_splits(load_dataset(tmp_path / "data"), torch.device("cpu"))
+    settings = Hyperparameters(**study.fixed)
+    expected = run_trial(study, settings, data, [])[0].val_loss
+
+    def trial_with(*edits):
+        """The file is rewritten as each seed starts to train."""
+        waiting, run = list(edits), Training.run
+        with monkeypatch.context() as patch:
+            patch.setattr(Training, "run", lambda self: (write_model(waiting.pop(0)), run(self))[1])
+            return run_trial(study, settings, data, [])[0].val_loss
+
+    assert trial_with("h = -h", "") == expected
+    with pytest.raises(InputError, match="changed after"):
+        trial_with("", "h = -h")
+    with pytest.raises(InputError, match="changed after"):
+        run_trial(study, settings, data, [])

@@ -1,59 +1,62 @@
 """Epsilon of the Poisson-subsampled Gaussian mechanism, under add-or-remove adjacency."""
 
-import importlib.util
+import bisect
 import math
-from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
-from pathlib import Path
-from types import ModuleType
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 # The orders of Opacus's RDPAccountant, so that it reproduces every epsilon reported here.
 ORDERS = (*(1 + tenth / 10 for tenth in range(1, 100)), *map(float, range(12, 64)))
+TAIL = 10  # deviations beyond which a Gaussian adds nothing in 64 bits
 MAX_GRID_POINTS = 20_000
 
 Mechanism = tuple[float, float, int]  # sample rate, noise multiplier, steps
 
 
-@cache
-def _opacus_rdp() -> ModuleType:
-    # Importing the opacus package loads torch, and would add seconds to every dry run and job
-    # (`make bench`, start_up). This file needs only scipy.
-    package: Any = importlib.util.find_spec("opacus")
-    path = Path(package.origin).parent / "accountants" / "analysis" / "rdp.py"
-    spec: Any = importlib.util.spec_from_file_location("opacus_rdp", path)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def step_divergences(rate: np.ndarray, noise: np.ndarray, order: float) -> np.ndarray:
+    """One step's Rényi divergence (Mironov et al., 2019), for many mechanisms at once.
+
+    Their integral is taken by the trapezoid rule, whose error falls exponentially for so smooth an
+    integrand. Opacus sums a series, one mechanism at a time, which takes a thousand times as long.
+    """
+    spacing = min(0.7, noise.min() / 2)
+    x = np.arange(-TAIL, order / noise.min() + TAIL, spacing)
+    rate, noise = rate[:, None], noise[:, None]
+    with np.errstate(divide="ignore"):  # a full batch has no unsampled part
+        ratio = np.logaddexp(np.log1p(-rate), np.log(rate) + x / noise - 0.5 / noise**2)
+    terms = order * ratio - x**2 / 2
+    peak = terms.max(axis=1)
+    integral = np.exp(terms - peak[:, None]).sum(axis=1) * spacing / math.sqrt(2 * math.pi)
+    return (peak + np.log(integral)) / (order - 1)
 
 
-@lru_cache(maxsize=65_536)
-def _step_divergence(sample_rate: float, noise: float, order: float) -> float:
-    rdp = _opacus_rdp().compute_rdp(q=sample_rate, noise_multiplier=noise, steps=1, orders=[order])
-    return float(rdp[0])
+def conversion_cost(order: float, delta: float) -> float:
+    """What epsilon adds to the divergence: Theorem 21 of Balle et al. (2020)."""
+    return math.log((order - 1) / order) - math.log(delta * order) / (order - 1)
 
 
-def _least_over_orders(epsilon_at: Callable[[float], float]) -> float:
-    """Epsilon is unimodal in the order, and a bound at any order, so bisection is safe."""
-    low, high = 0, len(ORDERS) - 1
-    while low < high:
-        middle = (low + high) // 2
-        if epsilon_at(ORDERS[middle]) <= epsilon_at(ORDERS[middle + 1]):
-            high = middle
-        else:
-            low = middle + 1
-    return epsilon_at(ORDERS[low])
+@lru_cache(maxsize=1024)
+def _remembered(rates: tuple[float, ...], noises: tuple[float, ...], order: float) -> np.ndarray:
+    return step_divergences(np.array(rates), np.array(noises), order)
 
 
 def rdp_epsilon(mechanisms: Sequence[Mechanism], delta: float) -> float:
-    """Epsilon of all the mechanisms composed."""
+    """Epsilon of all the mechanisms composed, by Rényi DP."""
+    if not mechanisms:
+        return 0.0
+    rates, noises, steps = zip(*mechanisms, strict=True)
 
-    def epsilon_at(order: float) -> float:
-        rdp = sum(steps * _step_divergence(q, noise, order) for q, noise, steps in mechanisms)
-        # Theorem 21 of Balle et al. (2020), as in Opacus's get_privacy_spent.
-        return rdp - math.log(delta * order) / (order - 1) + math.log((order - 1) / order)
+    def epsilon_at(index: int) -> float:
+        order = ORDERS[index]
+        return float(_remembered(rates, noises, order) @ steps) + conversion_cost(order, delta)
 
-    return max(_least_over_orders(epsilon_at), 0.0)
+    # Epsilon is unimodal in the order, and a bound at any order, so bisection is safe.
+    indices = range(len(ORDERS) - 1)
+    least = bisect.bisect_left(indices, True, key=lambda i: epsilon_at(i) <= epsilon_at(i + 1))
+    return max(epsilon_at(least), 0.0)
 
 
 @lru_cache(maxsize=4)
@@ -71,6 +74,7 @@ def _step_distribution(sample_rate: float, noise: float) -> Any:
     )
 
 
+@lru_cache(maxsize=64)
 def prv_epsilon(mechanism: Mechanism, delta: float) -> float:
     """Numerical composition of the privacy random variable, every rounding upwards."""
     sample_rate, noise, steps = mechanism

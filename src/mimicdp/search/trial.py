@@ -19,6 +19,7 @@ from mimicdp.search.outcome import Outcome
 from mimicdp.search.pruning import RUNGS, is_behind
 from mimicdp.training.examples import Examples, Splits
 from mimicdp.training.loop import Training, seed_groups
+from mimicdp.training.models.own import planned_model
 from mimicdp.training.prediction import predict
 from mimicdp.training.streams import unshared_stream
 
@@ -46,7 +47,21 @@ def run_trial(
     earlier: Sequence[Outcome],
     steps: int | None = None,
 ) -> tuple[Outcome, list[nn.Module]]:
-    """`steps` takes the place of a time limit, to repeat a training that one cut short."""
+    """Train and score the settings on each of the study's seeds.
+
+    `steps` takes the place of a time limit, to repeat a training that one cut short.
+    """
+    with planned_model(study):
+        return _run_trial(study, settings, data, earlier, steps)
+
+
+def _run_trial(
+    study: Study,
+    settings: Hyperparameters,
+    data: Splits,
+    earlier: Sequence[Outcome],
+    steps: int | None,
+) -> tuple[Outcome, list[nn.Module]]:
     plan = make_plan(settings, rows=len(data.train), epsilon=study.epsilon, delta=study.delta)
     outcome = Outcome(
         "infeasible",

@@ -23,7 +23,7 @@ from mimicdp.core.errors import InputError
 from mimicdp.data.dataset import load_dataset
 from mimicdp.training.examples import feature_splits
 from mimicdp.training.model import Shape, build_model, losses, trainable
-from mimicdp.training.models.own import check_unchanged, explained
+from mimicdp.training.models.own import Builder, builder_of, check_unchanged, explained
 
 ROWS = 7
 # Relative differences. Batches of one shape are rounded alike, and those of two shapes are not.
@@ -51,13 +51,12 @@ def check_studies(studies: Iterable[Study], results_dir: Path) -> None:
 
 def check_model(settings: Hyperparameters, shape: Shape, *, private: bool) -> None:
     architecture = {"model", "arguments", *settings.kind.settings}
-    _check_once(
-        settings.model_dump_json(include=architecture), shape, private, settings.kind.revision
-    )
+    builder = builder_of(settings.model)
+    _check_once(settings.model_dump_json(include=architecture), shape, private, builder)
 
 
 @lru_cache(maxsize=1024)
-def _check_once(architecture: str, shape: Shape, private: bool, revision: str) -> None:
+def _check_once(architecture: str, shape: Shape, private: bool, builder: Builder) -> None:
     settings = Hyperparameters.model_validate_json(architecture)
     model = build_model(settings, shape, seed=0, private=private)
     try:
@@ -109,10 +108,27 @@ class Probe:
             )
         if not (logits.requires_grad and logits.isfinite().all()):
             raise Unfit("its output should be finite, and depend on weights that can be trained.")
+        self._check_logits()
         self._losses(logits).sum().backward()
         for name, parameter in model[1].named_parameters():  # type: ignore[index]
             if parameter.requires_grad and parameter.grad is None:
                 raise Unfit(f"{name} is never used. Remove it, or set requires_grad to False.")
+
+    @torch.no_grad()
+    def _check_logits(self) -> None:
+        """Refuse outputs that are confined to [0, 1], however the model gets there."""
+        model, outputs = copy.deepcopy(self.model).eval(), []
+        for fresh in (True, False) * 4:
+            for parameter in trainable(model):
+                parameter.normal_() if fresh else parameter.neg_()
+            outputs.append(model(self.x * 3))
+        found = torch.cat(outputs).nan_to_num(0.5)
+        if found.min() >= 0 and found.max() <= 1:
+            raise Unfit(
+                "its outputs always lie between 0 and 1, as probabilities do. It should return "
+                "logits, since a second sigmoid would confine every risk to between 0.5 and 0.73. "
+                "Remove the final sigmoid or softmax."
+            )
 
     def check_privacy(self) -> None:
         if errors := ModuleValidator.validate(self.model, strict=False):

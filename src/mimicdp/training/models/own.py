@@ -19,10 +19,15 @@ from mimicdp.core.errors import InputError
 from mimicdp.training.model import InputLayer, Shape
 
 Builder = Callable[..., nn.Module]
+_pinned: dict[str, Builder] = {}
 
 
 def build(settings: Hyperparameters, shape: Shape, *, private: bool) -> nn.Module:
-    return build_with(import_builder(settings.model), settings, shape)
+    return build_with(builder_of(settings.model), settings, shape)
+
+
+def builder_of(model: str) -> Builder:
+    return _pinned.get(model) or import_builder(model)
 
 
 def import_builder(model: str) -> Builder:
@@ -50,12 +55,33 @@ def build_with(function: Builder, settings: Hyperparameters, shape: Shape) -> nn
 
 
 def check_unchanged(study: Study) -> None:
-    """A job that waited in a queue must not train an edited model under the old one's id."""
+    """Refuse to train an edited model under the old one's id."""
     model = study.fixed.get("model", "")
     if ":" in model and not study.code.endswith(file_revision(model)):
         raise InputError(
-            f"{model_file(model)} changed after study {study.id} was planned. Run snakemake again."
+            f"{model_file(model)} changed after study {study.id} was planned. Its finished trials "
+            "are kept. Run snakemake again, which trains the edited model under a new id."
         )
+
+
+@contextmanager
+def planned_model(study: Study) -> Iterator[None]:
+    """Build only the model that the study's id stands for, and fail if its files change.
+
+    The first load serves every build within, since an edit may be undone again before the end.
+    """
+    model = study.fixed.get("model", "")
+    if ":" not in model:
+        yield
+        return
+    check_unchanged(study)
+    _pinned[model] = import_builder(model)
+    try:
+        check_unchanged(study)
+        yield
+    finally:
+        del _pinned[model]
+    check_unchanged(study)  # the function may import more of the project's files as it runs
 
 
 @cache

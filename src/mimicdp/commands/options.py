@@ -1,31 +1,61 @@
-"""The --configfile and --config flags, which work as Snakemake's do."""
+"""The flags that several commands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import Any
 
-import yaml
+from pydantic import ValidationError
 
-from mimicdp.config.loading import MAIN_CONFIG, load_settings, merge
+from mimicdp.config.fields import DialectSettings
+from mimicdp.config.loading import MAIN_CONFIG, load_settings
+from mimicdp.config.messages import describe
 from mimicdp.config.settings import Settings
 from mimicdp.core.errors import InputError
 
 
+class _Once(Action):
+    """Refuses a second use of its flag. Snakemake would drop the first, and we must not differ."""
+
+    def __call__(self, parser: ArgumentParser, found: Namespace, values: Any, *_: Any) -> None:  # type: ignore[override]
+        flag = self.option_strings[0]
+        if earlier := getattr(found, self.dest):
+            together = " ".join(map(str, [flag, *earlier, *values]))
+            parser.error(f"{flag} is given twice. Give it once, with all its values: {together}")
+        setattr(found, self.dest, values)
+
+
 def add_config_flags(parser: ArgumentParser) -> None:
-    many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    many: dict[str, Any] = {"nargs": "+", "action": _Once, "default": []}
     parser.add_argument("--configfile", type=Path, metavar="FILE", help="as for snakemake", **many)
     parser.add_argument("--config", metavar="KEY=VALUE", help="as for snakemake", **many)
 
 
 def read_settings(arguments: Namespace) -> Settings:
-    overrides: dict[str, Any] = {}
-    for entry in arguments.config:
-        key, equals, text = entry.partition("=")
-        try:
-            value = yaml.load(text, yaml.BaseLoader)
-        except yaml.YAMLError:
-            value = text
-        if not equals:
-            raise InputError(f"--config takes KEY=VALUE, got {entry!r}.")
-        overrides = merge(overrides, {key: value})
+    overrides = _parse_config(arguments.config) if arguments.config else {}
     return load_settings([MAIN_CONFIG, *arguments.configfile], overrides)
+
+
+def _parse_config(entries: list[str]) -> dict[str, Any]:
+    from snakemake.cli import parse_config  # here, as it takes a second to import
+
+    try:
+        return parse_config(entries)
+    except ValueError:
+        raise InputError(f"--config takes KEY=VALUE, got {' '.join(entries)!r}.") from None
+
+
+def add_dialect_flags(parser: ArgumentParser) -> None:
+    flags = parser.add_argument_group("for a table that could be read in two ways")
+    flags.add_argument("--decimal", choices=[".", ","], metavar="MARK", help='"." or ","')
+    flags.add_argument("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
+    text = "whether each row starts with a name that the header lacks, as R writes it"
+    flags.add_argument("--row-names", action=BooleanOptionalAction, help=text)
+
+
+def read_dialect(arguments: Namespace) -> DialectSettings:
+    try:
+        return DialectSettings(
+            decimal=arguments.decimal, encoding=arguments.encoding, row_names=arguments.row_names
+        )
+    except ValidationError as error:
+        raise InputError(f"--{describe(error)}.") from None

@@ -1,4 +1,4 @@
-"""A new process's first epsilon, with Opacus's rdp.py loaded by its path and by an import."""
+"""A new process's first epsilon, by our accountant alone and after importing Opacus."""
 
 import os
 import subprocess

@@ -21,7 +21,7 @@ class Study(Section):
     # No delta means no privacy; a delta without an epsilon makes epsilon an outcome.
     delta: float | None = None
     epsilon: float | None = None
-    privacy_unit: Literal["stay", "patient"] = "stay"
+    privacy_unit: Literal["stay", "patient", "whole_patient"] = "stay"
     select_on: Literal["validation", "test"] = "validation"
     sampler: str = "tpe"
     search_seed: int = 0
@@ -71,6 +71,8 @@ class StudyTask:
     final_seeds: int = 0
     # Other experiments may read fewer of the study's trials. Their best needs final seeds too.
     shorter: tuple[int, ...] = ()
+    # Further numbers of trials whose best needs its weights, but no final seeds.
+    also_read: tuple[int, ...] = ()
 
     @property
     def is_pilot(self) -> bool:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mimicdp.config.study import Study, StudyTask
-from mimicdp.core.files import write_json
-from mimicdp.core.versions import versions
+from mimicdp.core.files import read_json
 from mimicdp.search.outcome import Outcome, best_of
+from mimicdp.search.progress import Progress
 from mimicdp.search.runner import run_study
 from mimicdp.search.store import Store, is_intact
 
@@ -38,6 +38,7 @@ def complete_study(study: Study, trials: int, results_dir: Path, device: str) ->
 
 
 def complete_task(task: StudyTask, results_dir: Path, device: str) -> None:
+    """Train the trials and final seeds that the study lacks, and restore any lost file."""
     study, store = task.study, Store(results_dir, task.study.id)
     pilot = [each for pilot in task.pilots for each in _pilot_trials(pilot, results_dir, device)]
     with trainer_on_demand(study, results_dir, device) as trainer:
@@ -46,23 +47,35 @@ def complete_task(task: StudyTask, results_dir: Path, device: str) -> None:
             return trainer()(params, earlier)
 
         outcomes = run_study(study, task.trials, store, evaluate, pilot)
-        best = best_of(outcomes)
         with store.locked(study):
-            if best and not is_intact(store.model_path(best.number)):
+            _complete_files(task, outcomes, store, trainer)
+    Progress(task, results_dir).mark_finished(outcomes)
+
+
+def _complete_files(
+    task: StudyTask, outcomes: list[Outcome], store: Store, trainer: Callable[[], "Trainer"]
+) -> None:
+    """Bring about what tables and exports read: weights, final seeds and the input scaling."""
+    for budget in dict.fromkeys([*task.budgets, *task.also_read]):
+        # A private search runs a random number of trials, which may pass its budget.
+        if best := best_of(outcomes if budget == task.trials else outcomes[:budget]):
+            if not is_intact(store.model_path(best.number)):
                 trainer().restore_model(best)  # a shared training brings no weights with it
-            for chosen in filter(None, (best_of(outcomes[:budget]) for budget in task.budgets)):
-                for final in range(task.final_seeds):
-                    if not is_intact(store.final_path(chosen.number, final)):
-                        trainer().train_final(chosen, final)
-    summary = {
-        "study": study.id,
-        "trials": task.trials,
-        "best": best and best.record(),
-        "devices": sorted({outcome.device for outcome in outcomes}),
-        "versions": versions(),
-    }
-    for name in dict.fromkeys([StudyTask(study, task.trials).marker_name, task.marker_name]):
-        write_json(store.folder / name, summary, private=True)
+            for final in range(task.final_seeds if budget in task.budgets else 0):
+                _complete_final(best, final, store, trainer)
+    if best_of(outcomes) and not (is_intact(store.scaling) and is_intact(store.inputs)):
+        trainer().save_inputs()
+
+
+def _complete_final(
+    best: Outcome, final: int, store: Store, trainer: Callable[[], "Trainer"]
+) -> None:
+    if not is_intact(store.final_path(best.number, final)):
+        trainer().train_final(best, final)
+    elif not is_intact(store.model_path(best.number, final)):
+        recorded = Outcome.from_record(read_json(store.final_path(best.number, final)))
+        if recorded.status == "trained":
+            trainer().restore_model(recorded, final)
 
 
 def _pilot_trials(pilot: StudyTask, results_dir: Path, device: str) -> list[Outcome]:

@@ -60,6 +60,10 @@ class Trainer(ExitStack):
         write_json(self.store.inputs, description, private=True)
         return splits
 
+    def save_inputs(self) -> None:
+        """Write the study's scaling and the description of its inputs, as loading the data does."""
+        self.data  # noqa: B018
+
     def __call__(self, params: dict[str, Any], earlier: Sequence[Outcome]) -> Outcome:
         # Twelve digits make a lattice point the same number, whichever sampler computed it.
         params = {k: float(f"{v:.12g}") if isinstance(v, float) else v for k, v in params.items()}

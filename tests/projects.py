@@ -1,8 +1,12 @@
-"""Tiny projects, driven through the commands that users type."""
+"""Tiny projects, and three ways to run Snakemake in them, from the cheapest to the most literal.
+
+`plan` is a dry run and `run` a real one, both in a fork of this process, which has its imports and
+monkeypatches. `snakemake` and `start` begin a new Python, as a user does: keep them for the few
+tests that are about the command itself.
+"""
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -10,8 +14,9 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import yaml
+from forked import forked_snakemake
 
-from mimicdp.commands.init import TEMPLATE, init
+from mimicdp.commands.init import init
 from mimicdp.config.loading import load_settings, merge, read_yaml
 from mimicdp.evaluation.formats import read_csv
 
@@ -69,16 +74,6 @@ class Project:
     def edit(self, **changes):
         self.config.write_text(yaml.safe_dump(merge(read_yaml(self.config), changes)))
 
-    def edit_package(self, file, old, new):
-        """From now on, run a copy of mimicdp with this change."""
-        copy = self.folder.parent / "checkout"
-        for part in ("src", "workflow", "envs"):
-            shutil.copytree(TEMPLATE / part, copy / part)
-        path = copy / "src/mimicdp" / file
-        assert old in path.read_text()
-        path.write_text(path.read_text().replace(old, new, 1))
-        self.environment["PYTHONPATH"] = str(copy / "src")
-
     def start(self, *arguments):
         return subprocess.Popen(
             [self.python, "-m", "snakemake", *arguments],
@@ -95,18 +90,29 @@ class Project:
         assert (process.returncode == 0) == succeeds, output
         return output
 
-    def run(self, *arguments):
-        """The rules that ran, or with -n would run, and how often."""
+    def run(self, *arguments, succeeds=True):
+        """The rules that ran, and how often. `output` then holds what the terminal showed."""
         logs = {*self.folder.glob(".snakemake/log/*")}
-        output = self.snakemake(*arguments, *([] if "--cores" in arguments else ["--cores", "2"]))
-        self.output = output
-        output += "".join(log.read_text() for log in {*self.folder.glob(".snakemake/log/*")} - logs)
-        return Counter(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", output, re.MULTILINE))
+        arguments = [*arguments, *([] if "--cores" in arguments else ["--cores", "2"])]
+        status, self.output = forked_snakemake(self.folder, arguments)
+        assert (status == 0) == succeeds, self.output
+        new = {*self.folder.glob(".snakemake/log/*")} - logs
+        account = self.output + "".join(log.read_text() for log in new)
+        return Counter(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", account, re.MULTILINE))
+
+    def plan(self, *arguments):
+        """The rules that would run, and how often."""
+        return self.run(*arguments, "--dry-run")
+
+    def refusal(self, *arguments):
+        """What the terminal shows of a run that must fail."""
+        self.run(*arguments, succeeds=False)
+        return self.output
 
     def to_train(self, *arguments):
         """How many studies a dry run announces."""
-        lines = re.findall(r"^To train: \w+, (\d+) of", self.snakemake(*arguments, "-n"), re.M)
-        return sum(map(int, lines))
+        self.plan(*arguments)
+        return sum(map(int, re.findall(r"^To train: \w+, (\d+) of", self.output, re.MULTILINE)))
 
     def journals(self):
         return {

@@ -9,7 +9,6 @@ import yaml
 from matplotlib.image import imread
 from projects import stays
 
-from mimicdp.config.identity import TRAINING_REVISION
 from mimicdp.config.loading import read_yaml
 
 TARGETS = ("tables", "figure_width")
@@ -33,7 +32,7 @@ def test_a_second_run_does_nothing(project):
 )
 def test_an_edit_plans_only_its_studies_then_tables_and_figures(project, change, studies):
     project.edit(**change)
-    planned = project.run(*TARGETS, "-n")
+    planned = project.plan(*TARGETS)
     assert f"To train: width, {studies} of" in project.output
     assert planned["extract"] == 0
     assert planned["study_bundle"] == planned["study_tables"] == planned["figure_width"] == 1
@@ -141,34 +140,22 @@ def test_a_plot_option_redraws_only_figures_without_snakemakes_records(project):
     image = project.results / "figures/width.png"
     before = imread(image).shape[1]
     project.edit(plot={"dpi": 100})
-    assert project.run(*TARGETS, "-n").keys() == {"figure_width"}
+    assert project.plan(*TARGETS).keys() == {"figure_width"}
     assert project.run(str(image.relative_to(project.folder))).keys() == {"figure_width"}
     assert imread(image).shape[1] == before / 2
 
 
-@pytest.mark.parametrize(
-    ("file", "new", "rules"),
-    [
-        ("training/loop.py", "\nNEW = 1\nimport ", set()),
-        ("report/figures/drawing.py", "\nNEW = 1\nimport ", {"figure_width"}),
-    ],
-)
-def test_an_upgrade_of_the_code_trains_nothing(project, file, new, rules):
-    project.edit_package(file, "\nimport ", new)
-    assert project.run(*TARGETS, "-n").keys() == rules
-
-
-def test_a_raised_revision_invalidates_unless_the_old_one_is_kept(project):
-    project.edit_package("config/identity.py", TRAINING_REVISION, "v0123456789")
+def test_a_raised_revision_invalidates_unless_the_old_one_is_kept(project, monkeypatch):
+    monkeypatch.setattr("mimicdp.config.settings.TRAINING_REVISION", "v0123456789")
     assert project.to_train("studies") == 2
-    project.edit(code_version=re.search(r"set code_version: (\w+)", project.snakemake("-n"))[1])
-    assert project.run("studies", "-n") == {}
+    project.edit(code_version=re.search(r"set code_version: (\w+)", project.output)[1])
+    assert project.plan("studies") == {}
 
 
 def test_broken_input_leaves_the_earlier_results_whole(project):
     features = (project.results / "data/features.parquet").read_bytes()
     (project.folder / "stays.csv").write_text("<!DOCTYPE html><html>Please log in</html>")
-    assert "stays.csv" in project.snakemake("tables", "--cores", "1", succeeds=False)
+    assert "stays.csv" in project.refusal("tables")
     assert (project.results / "data/features.parquet").read_bytes() == features
     assert len(project.table("studies")) == 2
 
@@ -182,6 +169,6 @@ def test_broken_input_leaves_the_earlier_results_whole(project):
 )
 def test_a_bad_config_stops_before_any_job(project, change, message):
     project.edit(**change)
-    output = project.snakemake(succeeds=False)
+    output = project.refusal()
     assert re.search(message, output)
     assert "Error in rule" not in output

@@ -42,7 +42,7 @@ def test_results_beside_a_users_files_replace_and_remove_only_their_own(tmp_path
     for path in (tmp_path / name for name in theirs):
         path.parent.mkdir(mode=0o755)
         path.write_text("theirs")
-    assert "did not write data/cohort.csv" in project.snakemake("--cores", "2", succeeds=False)
+    assert "did not write data/cohort.csv" in project.refusal("--cores", "2")
     (tmp_path / "data/cohort.csv").rename(tmp_path / "data/raw.csv")
     project.run("figure_mine")
     project.edit(run=["width"])
@@ -68,7 +68,7 @@ def test_a_name_that_was_claimed_but_never_written_is_given_up(tmp_path):
 
 def test_a_second_workflow_on_the_folder_is_refused(project):
     with exclusive(project.results / ".mimicdp/workflow.lock", ""):
-        assert "Another workflow is running" in project.snakemake("features", succeeds=False)
+        assert "Another workflow is running" in project.refusal("features")
 
 
 def test_a_half_built_data_set_never_passes_for_another(project):
@@ -83,7 +83,7 @@ def test_a_half_built_data_set_never_passes_for_another(project):
 
 def test_unwise_settings_are_warned_of_before_any_job(project):
     project.edit(epsilons=[0.005, 2], delta=0.003, defaults={"noise_multiplier": 2})
-    lines = project.snakemake("studies", "-n").splitlines()
+    lines = (project.plan("studies") and project.output).splitlines()
     warnings = [line for line in lines if line.startswith("Warning")]
     assert any("delta is 0.003" in line and "350 training rows" in line for line in warnings)
     assert any("epsilon 0.005 allows no training step" in line for line in warnings)

@@ -35,7 +35,7 @@ def test_a_failed_study_holds_back_only_what_depends_on_it(project):
     broken, sound = study_ids(project, "depth")
     journal = project.results / "studies" / broken / "journal.log"
     journal.mkdir(parents=True)
-    output = project.snakemake("figure_depth", "figure_width", "--cores", "2", succeeds=False)
+    output = project.refusal("figure_depth", "figure_width", "--cores", "2")
     assert any(line.startswith("Error:") and broken in line for line in output.splitlines())
     assert set(pd.read_csv(project.results / "figures/width.csv").epsilon) == {5}
     assert not (project.results / "figures/depth.png").exists()
@@ -80,7 +80,7 @@ def test_a_model_that_mixes_rows_is_refused_before_any_study(project):
     )
     before = project.journals()
     project.edit(run=["own"], experiments={"own": {"factor": "model", "values": ["mine:build"]}})
-    output = project.snakemake("studies", succeeds=False)
+    output = project.refusal("studies")
     assert "Error in rule model_check" in output
     assert any(line.startswith("Error:") and "mine:build" in line for line in output.splitlines())
     assert project.journals() == before

@@ -20,7 +20,7 @@ from mimicdp.config.study import Study, StudyTask
 from mimicdp.core.errors import InputError
 from mimicdp.core.files import write_text
 from mimicdp.evaluation.config_warnings import config_warnings
-from mimicdp.workflow.preloading import ADDRESS, start_preloader
+from mimicdp.workflow import preloading
 from mimicdp.workflow.project import Project, Request
 from mimicdp.workflow.requests import fulfilled_request, place_request, request_path
 from mimicdp.workflow.results_folder import ResultsFolder
@@ -48,7 +48,7 @@ class Planner:
         self._placed: dict[Path, Path] = {}
         self._said: set[str] = set()
         # A cluster's job inherits the address, but must stay in its own allocation.
-        os.environ.pop(ADDRESS, None)
+        os.environ.pop(preloading.ADDRESS, None)
         if not workflow.is_main_process:
             keep_slurm_conf(Path(".snakemake/mimicdp"))
 
@@ -75,7 +75,7 @@ class Planner:
         if not workflow.dryrun:
             Watch().install()
             if not workflow.deployment_settings.deployment_method:
-                start_preloader(Path(self._scratch.name))
+                preloading.start_preloader(Path(self._scratch.name))
             if not workflow.output_settings.verbose:
                 make_brief(logger)
         return not workflow.dryrun

@@ -26,9 +26,9 @@ from sklearn.model_selection import train_test_split
 import mimicdp
 from mimicdp.config.data import DataSettings
 from mimicdp.data import build
-from mimicdp.data.extract import Workspace
 from mimicdp.data.locations import find_table
 from mimicdp.data.sources.diabetes130 import CATEGORIES, COUNTS, DIAGNOSES
+from mimicdp.data.workspace import Workspace
 
 RIVALS = ("diffprivlib==0.6.6", "scikit-learn==1.7.2", "interpret-core==0.7.8", "pandas")
 EPSILONS = (1, 4)
@@ -48,7 +48,7 @@ class Task:
 def physionet(folder: Path) -> Task:
     settings = DataSettings(source="physionet2012", data_dir=folder / "physionet2012")
     with tempfile.TemporaryDirectory() as scratch:
-        found = build.extract(settings, Workspace(Path(scratch), 1, 2000))
+        found = build.read_cohort(settings, Workspace(Path(scratch), 1, 2000))
     table = pd.DataFrame(found.features, columns=found.feature_names).assign(y=found.labels[:, 0])
     test = (found.stays["split"] == "test").to_numpy()
     means = tuple(name for name in table if name.endswith(("|all|mean", "|value")))

@@ -18,9 +18,10 @@ import pandas as pd
 from mimicdp.config.data import DataSettings
 from mimicdp.config.expansion import expand, trials_needed
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
-from mimicdp.data.extract import Workspace
+from mimicdp.data.cohort import RESEARCH
 from mimicdp.data.sources import diabetes130
 from mimicdp.data.store import store
+from mimicdp.data.workspace import Workspace
 from mimicdp.evaluation.bootstrap import interval
 from mimicdp.evaluation.evidence import evidence_of
 from mimicdp.evaluation.formats import write_csv
@@ -36,13 +37,12 @@ COLD_TRIALS, COLD_FINAL_SEEDS = 100, 4
 
 
 def build_cut(data_dir: Path, folder: Path) -> None:
-    found = diabetes130.extract(DataSettings(data_dir=data_dir), Workspace(folder, 1, 2000))
+    found = diabetes130.read(DataSettings(data_dir=data_dir), Workspace(folder, 1, 2000), RESEARCH)
     train = np.flatnonzero(found.stays["split"] == "train")
     kept = np.ones(len(found.stays), bool)
     kept[np.random.default_rng(0).permutation(train)[TRAINING_ROWS:]] = False
-    rows = {name: getattr(found, name)[kept] for name in ("stays", "features", "labels")}
     name = f"Diabetes-130, {TRAINING_ROWS:,} training rows"
-    store(replace(found, **rows, groups={}), folder, name=name, warnings=[])
+    store(replace(found.only(kept), groups={}), folder, name=name, warnings=[])
 
 
 def run(folder: Path, search_seed: int, *, warm: bool, repeats: int = 1) -> Results:

@@ -2,8 +2,9 @@ import numpy as np
 import torch
 
 from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.core.columns import Column
 from mimicdp.core.files import read_json
-from mimicdp.data.extract import Extract, Funnel, HourlySeries, stay_table
+from mimicdp.data.cohort import Cohort, Funnel, HourlySeries, stay_table
 from mimicdp.data.store import store
 from mimicdp.privacy.plan import make_plan
 from mimicdp.training.examples import Examples
@@ -41,6 +42,15 @@ def write_dataset(folder, rows=400):
     series = HourlySeries(np.arange(rows).repeat(2), hours, x[:, :4].reshape(-1, 2), ["u", "v"])
     funnel = Funnel(folder)
     funnel.record("rows", rows)
-    found = Extract("", stays, x, list("abcde"), labels, ["sick", "dead"], funnel, series=series)
+    found = Cohort(
+        "",
+        stays,
+        x,
+        [*map(Column.numeric, "abcde")],
+        labels,
+        ["sick", "dead"],
+        funnel,
+        series=series,
+    )
     store(found, folder, name="Synthetic stays", warnings=[])
     return read_json(folder / "dataset.json")["id"]

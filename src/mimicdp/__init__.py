@@ -4,7 +4,6 @@
 All else may change.
 """
 
-import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,8 +13,7 @@ from mimicdp.core.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mimicdp.model.model import ReleasedModel
-    from mimicdp.model.saved_model import SavedModel
+    from mimicdp.model.model import Model
 
 __all__ = ["WORKFLOW", "InputError", "fit", "load_model"]
 
@@ -26,29 +24,15 @@ _TEMPLATE = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACK
 WORKFLOW = _TEMPLATE / "workflow" / "main.smk"
 
 
-def load_model(
-    path: str | Path, build: Callable[..., Any] | None = None
-) -> "SavedModel | ReleasedModel":
+def load_model(path: str | Path, build: Callable[..., Any] | None = None) -> "Model":
     """Open a file that `mimicdp export`, `mimicdp release` or `fit(...).save` wrote.
 
     No pickle is involved. A model of your own architecture needs the function that builds it.
     """
-    # The imports are here so that the package, and a release, do without torch.
-    if _is_release(Path(path)):
-        from mimicdp.model.model import load_release
+    # The imports are here so that `import mimicdp` is quick.
+    from mimicdp.model import loading
 
-        return load_release(Path(path))
-    from mimicdp.model import saved_model
-
-    return saved_model.load_model(path, build)
-
-
-def _is_release(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return "release.npy" in archive.namelist()
-    except (OSError, zipfile.BadZipFile):
-        return False  # the other reader names the fault
+    return loading.load_model(Path(path), build)
 
 
 def fit(
@@ -60,7 +44,7 @@ def fit(
     patient: str | None = None,
     categories: Mapping[str, Sequence[object] | None] | Sequence[str] | None = None,
     ignore: Sequence[str] | str = (),
-) -> "ReleasedModel":
+) -> "Model":
     """Train a logistic regression on every row, with everything inside (epsilon, delta).
 
     `labels` are 0/1 columns. With `patient`, the column of ids, the guarantee covers all of a
@@ -69,6 +53,6 @@ def fit(
     must hold numbers. Each call spends its epsilon anew. See docs/release.md.
     """
     from mimicdp.model.fitting import fit_table
-    from mimicdp.model.statement import Budget
+    from mimicdp.privacy.budget import Budget
 
     return fit_table(table, labels, Budget(epsilon, delta), patient, categories, ignore)

@@ -1,8 +1,10 @@
 """The `mimicdp` command. Each subcommand is a module of mimicdp.commands."""
 
 import argparse
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from mimicdp.core.errors import InputError
@@ -18,6 +20,8 @@ COMMANDS = {
     "release": "train one linear model that may be published, under one total epsilon",
     "check": "test this machine before a long run",
 }
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+OUT_OF_MEMORY = "out of memory. Use a machine or job with more, or fewer rows or columns."
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -32,12 +36,41 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parse(sys.argv[1:] if argv is None else argv)
+@contextmanager
+def _stopped_cleanly() -> Iterator[None]:
+    """Turn a signal into an exception, so that scratch and half-written files are removed."""
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        if not received:  # a second signal must not interrupt the cleaning up
+            received.append(number)
+            raise KeyboardInterrupt
+
+    # A signal that the caller ignores, as nohup does SIGHUP, stays ignored.
+    heeded = (each for each in STOP_SIGNALS if signal.getsignal(each) != signal.SIG_IGN)
+    before = {number: signal.signal(number, stop) for number in heeded}
     try:
-        with warnings_on_terminal():
+        yield
+    except BaseException:
+        if not received:
+            raise
+        # Some libraries, such as DuckDB, replace the exception by one of their own.
+        print("mimicdp: stopped. No half-written file is left.", file=sys.stderr)
+        raise SystemExit(128 + received[0]) from None
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        with _stopped_cleanly(), warnings_on_terminal():
+            arguments = _parse(sys.argv[1:] if argv is None else argv)
             print(arguments.run(arguments))
     except (InputError, OSError) as error:
         print(f"mimicdp: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print(f"mimicdp: {OUT_OF_MEMORY}", file=sys.stderr)
         return 1
     return 0

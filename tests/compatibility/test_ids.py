@@ -12,7 +12,7 @@ from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.identity import digest
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
 from mimicdp.config.study import Study
-from mimicdp.core import files, migrations
+from mimicdp.core import files
 from mimicdp.core.errors import InputError
 from mimicdp.search.outcome import Outcome
 
@@ -86,15 +86,7 @@ def test_a_new_setting_enters_an_analysis_id_only_when_it_is_used():
     assert today == unused != used
 
 
-def test_an_older_file_passes_through_each_migration_and_a_newer_one_is_refused(
-    tmp_path, monkeypatch
-):
-    path = tmp_path / "stored.json"
-    files.write_json(path, {"old": 1})
-    monkeypatch.setattr(migrations, "FORMAT_VERSION", 4)
-    monkeypatch.setitem(migrations.STEPS, ("json", 1), lambda _, old: {"new": old["old"]})
-    monkeypatch.setitem(migrations.STEPS, ("json", 3), lambda _, old: {"new": old["new"] + 1})
-    assert files.read_json(path) == {"new": 2}
-    path.write_text('{"format_version": 5}')
-    with pytest.raises(InputError, match="format version 5"):
+def test_a_file_of_a_later_version_is_refused(tmp_path):
+    (path := tmp_path / "stored.json").write_text('{"format_version": 99}')
+    with pytest.raises(InputError, match="format version 99"):
         files.read_json(path)

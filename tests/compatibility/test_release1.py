@@ -61,4 +61,4 @@ def test_its_model_predicts_the_same_and_can_be_exported_again(released, monkeyp
         model = mimicdp.load_model(file)
         assert model.predict(features).to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-6)
         assert (model.labels, model.data) == (["sick", "dead"], "Synthetic stays")
-        assert 0 < model.privacy["epsilon"] <= 2
+        assert model.privacy["epsilon"] is None and 0 < model.privacy["research_epsilon"] <= 2

@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from mimicdp.config.data import DataSettings
-from mimicdp.data.build import build, extract
+from mimicdp.data.build import build, read_cohort
 from mimicdp.data.dataset import load_dataset
-from mimicdp.data.extract import Workspace
 from mimicdp.data.mimic.published import PREVALENCE
+from mimicdp.data.workspace import Workspace
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +94,7 @@ def test_a_patients_own_hash_decides_the_split(data):
 
 
 def test_mortality(keys, stays, read, tmp_path):
-    found = extract(DataSettings(task="mortality", **keys), Workspace(tmp_path, 1, 2000))
+    found = read_cohort(DataSettings(task="mortality", **keys), Workspace(tmp_path, 1, 2000))
     flags = read("hosp/admissions", index_col="hadm_id")["hospital_expire_flag"]
     expected = stays.query("los >= 2")["hadm_id"].map(flags)
     assert len(expected) == 54

@@ -9,11 +9,11 @@ import pytest
 from mimicdp.config.data import DataSettings
 from mimicdp.config.sources import CCS_ICD10
 from mimicdp.core.errors import InputError
-from mimicdp.data.build import extract
-from mimicdp.data.extract import Workspace
+from mimicdp.data.build import read_cohort
 from mimicdp.data.mimic import published
 from mimicdp.data.mimic.editions import MIMIC_IV
 from mimicdp.data.mimic.resources import read_resources
+from mimicdp.data.workspace import Workspace
 
 # Patient -> the version and code of their one diagnosis, and how its phenotype's name begins.
 DIAGNOSES = {
@@ -93,7 +93,7 @@ def read(folder, resources, named, task="phenotyping"):
         (path := folder / f"{name}.csv").parent.mkdir(exist_ok=True)
         table.to_csv(path, index=False)
     settings = DataSettings(source="mimic4", task=task, data_dir=folder, resources_dir=resources)
-    return extract(settings, Workspace(folder, 1, 2000))
+    return read_cohort(settings, Workspace(folder, 1, 2000))
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from mimicdp.config.data import DataSettings
-from mimicdp.data.build import extract
-from mimicdp.data.extract import Workspace
+from mimicdp.data.build import read_cohort
+from mimicdp.data.workspace import Workspace
 
 FOLDERS = {"demo": "mimic-iii-demo", "edge-cases": "edge-cases"}
 
@@ -34,7 +34,7 @@ def test_raw_tables_give_the_benchmarks_features(reference, tmp_path, case, task
         data_dir=reference / FOLDERS[case],
         resources_dir=reference / "benchmark-resources",
     )
-    found = extract(settings, Workspace(tmp_path, 1, 2000))
+    found = read_cohort(settings, Workspace(tmp_path, 1, 2000))
     assert_matches(found, reference / "expected" / case, "mortality_" * (task == "mortality"))
     assert (found.name == "MIMIC-III demo") == (case == "demo")
     if case == "demo":

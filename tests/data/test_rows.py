@@ -9,9 +9,13 @@ import pytest
 
 from mimicdp.config.data import DataSettings
 from mimicdp.core.errors import InputError
-from mimicdp.data.build import extract
-from mimicdp.data.extract import Workspace
-from mimicdp.data.rows import read_rows
+from mimicdp.data.build import read_cohort
+from mimicdp.data.cohort import Purpose
+from mimicdp.data.workspace import Workspace
+
+
+def read_rows(settings, workspace):
+    return read_cohort(settings, workspace, Purpose(labelled=False, columns=()))
 
 
 @pytest.fixture
@@ -20,8 +24,8 @@ def run(tmp_path):
 
 
 def assert_among(rows, trained):
-    """`trained` is an Extract that has all of the stays."""
-    places = pd.Index(trained.stays["stay"]).get_indexer(rows.stay)
+    """`trained` is a Cohort that has all of the stays."""
+    places = pd.Index(trained.stays["stay"]).get_indexer(rows.stays["stay"])
     assert len(places) and min(places) >= 0
     assert list(rows.feature_names) == list(trained.feature_names)
     np.testing.assert_array_equal(rows.features, trained.features[places])
@@ -36,7 +40,7 @@ def keep_patients(hospital, patients):
 @pytest.mark.parametrize("task", ["phenotyping", "mortality"])
 def test_one_patient_of_mimic_iii_without_outcomes(hospital, run, task):
     keys = {"task": task, "data_dir": hospital.folder}
-    trained = run(extract, resources_dir=hospital.folder, **keys)
+    trained = run(read_cohort, resources_dir=hospital.folder, **keys)
     keep_patients(hospital, [trained.stays["patient"][0]])
     for name in ("DIAGNOSES_ICD", "D_ICD_DIAGNOSES", "testset", "valset"):
         hospital.path(name).unlink()
@@ -57,9 +61,9 @@ def test_stays_outside_the_cohort_are_counted(hospital, run, caplog):
 
 def test_removing_patients_moves_no_other_patients_row(hospital, run):
     keys = {"data_dir": hospital.folder, "resources_dir": hospital.folder}
-    before = run(extract, **keys)
+    before = run(read_cohort, **keys)
     keep_patients(hospital, kept := before.stays["patient"].unique()[::2])
-    after, rows = run(extract, **keys), before.stays["patient"].isin(kept).to_numpy()
+    after, rows = run(read_cohort, **keys), before.stays["patient"].isin(kept).to_numpy()
     pd.testing.assert_frame_equal(after.stays, before.stays[rows].reset_index(drop=True))
     np.testing.assert_array_equal(after.features, before.features[rows])
     np.testing.assert_array_equal(after.labels, before.labels[rows])
@@ -72,8 +76,8 @@ def test_mimic_iv_without_diagnoses(reference, mimic4_resources, run, tmp_path):
         if "diagnoses" not in path.name:
             (folder / path.name).symlink_to(path)
     rows = run(read_rows, data_dir=folder, **keys)
-    assert len(rows.stay) == 112
-    assert_among(rows, run(extract, data_dir=reference / "mimic-iv-demo", **keys))
+    assert len(rows.stays["stay"]) == 112
+    assert_among(rows, run(read_cohort, data_dir=reference / "mimic-iv-demo", **keys))
 
 
 def test_physionet_files(reference, run, tmp_path):
@@ -85,10 +89,10 @@ def test_physionet_files(reference, run, tmp_path):
         ids = [path.stem for path in folder.glob(f"set-{letter}/*")]
         outcomes = pd.DataFrame({"RecordID": ids, "In-hospital_death": 0})
         outcomes.to_csv(folder / f"Outcomes-{letter}.txt", index=False)
-    trained = run(extract, source="physionet2012", data_dir=folder)
+    trained = run(read_cohort, source="physionet2012", data_dir=folder)
     for path, count in [(folder, 9), (folder / "set-b", 3), (min(folder.glob("set-c/*")), 1)]:
         rows = run(read_rows, source="physionet2012", data_dir=path)
-        assert len(rows.stay) == count
+        assert len(rows.stays["stay"]) == count
         assert_among(rows, trained)
     with pytest.raises(InputError, match="no stay's file"):
         run(read_rows, source="physionet2012", data_dir=folder / "Outcomes-a.txt")
@@ -98,8 +102,8 @@ def test_episode_files(reference, run, tmp_path):
     with tarfile.open(reference / "expected/demo/phenotyping.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     rows = run(read_rows, source="benchmark", data_dir=tmp_path / "phenotyping/test")
-    assert len(rows.stay) == 18
-    assert_among(rows, run(extract, source="benchmark", data_dir=tmp_path / "phenotyping"))
+    assert len(rows.stays["stay"]) == 18
+    assert_among(rows, run(read_cohort, source="benchmark", data_dir=tmp_path / "phenotyping"))
 
 
 def test_diabetes_encounters(reference, run, tmp_path, caplog):
@@ -111,4 +115,4 @@ def test_diabetes_encounters(reference, run, tmp_path, caplog):
     new.to_csv(tmp_path / "new.csv", index=False)
     rows = run(read_rows, source="diabetes130", data_dir=tmp_path / "new.csv")
     assert "payer_code (1)" in caplog.text
-    assert_among(rows, run(extract, source="diabetes130", data_dir=tmp_path))
+    assert_among(rows, run(read_cohort, source="diabetes130", data_dir=tmp_path))

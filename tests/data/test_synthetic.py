@@ -34,7 +34,7 @@ def test_stored_files(clean):
     paths = list(result.folder.iterdir())
     assert [path.stat().st_mode & 0o777 for path in paths] == [0o600] * 6
     for path in result.folder.glob("*.parquet"):
-        assert pq.read_schema(path).metadata[b"mimicdp_format_version"] == b"1"
+        assert pq.read_schema(path).metadata[b"mimicdp_format_version"] == b"2"
     features, stays, series = map(result.read, ["features", "stays", "series"])
     assert list(features["stay"]) == list(stays["stay"]) == sorted(stays["stay"])
     assert list(map(str, features.dtypes[2:])) == ["float32"] * 714 + ["int8"] * 25

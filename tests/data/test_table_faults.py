@@ -14,7 +14,8 @@ from mimicdp.config.data import TableSettings
 from mimicdp.core.errors import InputError
 from mimicdp.data.dataset import load_dataset
 from mimicdp.data.reading.sheet import read_sheet
-from mimicdp.data.sources.table import indicators, read_declared
+from mimicdp.data.sources.table import read_declared
+from mimicdp.data.sources.table.categories import indicators
 
 ROWS = 60
 

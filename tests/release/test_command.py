@@ -9,10 +9,12 @@ from sklearn.metrics import roc_auc_score
 
 import mimicdp
 from mimicdp.cli import main
+from mimicdp.commands.release import read_training_and_test
 from mimicdp.config.loading import load_settings
-from mimicdp.model.cohort import read_cohort
-from mimicdp.model.fitting import fit_cohort
-from mimicdp.model.statement import Budget
+from mimicdp.config.release import ReleaseSettings
+from mimicdp.data.workspace import Workspace
+from mimicdp.model.release import release
+from mimicdp.privacy.budget import Budget
 
 
 @pytest.fixture
@@ -75,9 +77,11 @@ def test_a_damaged_log_is_not_counted_as_nothing(project, capsys):
 
 def test_physionet_2012(project, reference, seeded_noise):
     source = {"source": "physionet2012", "data_dir": reference / "physionet2012"}
-    training, test = read_cohort(load_settings([project.config], source))
-    model, _ = fit_cohort(training, Budget(4, 1e-5), {})
-    risks = model.predict(pd.DataFrame(test.numbers, columns=test.numeric))
+    training, test = read_training_and_test(
+        load_settings([project.config], source), Workspace(project.folder, 1, 2000)
+    )
+    model, _ = release(training, Budget(4, 1e-5), ReleaseSettings())
+    risks = model.predict(pd.DataFrame(test.features, columns=test.feature_names))
     assert (len(training.labels), len(test.labels)) == (8000, 4000)
     assert roc_auc_score(test.labels, risks) > 0.845
     assert risks.mean(axis=None) == pytest.approx(test.labels.mean(), rel=0.2)

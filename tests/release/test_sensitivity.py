@@ -16,12 +16,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from mimicdp.commands.release import read_training_and_test
 from mimicdp.config.data import SyntheticSettings
 from mimicdp.config.settings import Settings
 from mimicdp.data.synthetic.source import generate
-from mimicdp.model.cohort import read_cohort
-from mimicdp.model.fitting import fit_cohort
-from mimicdp.model.statement import Budget
+from mimicdp.data.workspace import workspace_in
+from mimicdp.model.release import release as release_cohort
+from mimicdp.privacy.budget import Budget
 from mimicdp.privacy.ledger import Ledger
 from mimicdp.privacy.sums import ALLOWANCE, Vectors
 
@@ -45,10 +46,10 @@ def release(config, replayed=None):
         return answer(pd.Series(counts, dtype=float), 1, select(ledger, look, counts, *costs))
 
     settings = Settings(run=["audit"], **config)
+    with workspace_in(Path(tempfile.gettempdir())) as workspace:
+        training, _ = read_training_and_test(settings, workspace)
     with patch.object(Ledger, "_draw", draw), patch.object(Ledger, "select", choose):
-        model, _ = fit_cohort(
-            read_cohort(settings)[0], Budget(8, 1e-5), settings.release.categories
-        )
+        model, _ = release_cohort(training, Budget(8, 1e-5), settings.release)
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model.npz"))
         return looks, {path.name: path.read_bytes() for path in Path(folder).iterdir()}

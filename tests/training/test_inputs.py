@@ -10,7 +10,8 @@ from sklearn.preprocessing import StandardScaler
 
 from mimicdp.config.description import Description
 from mimicdp.core.metrics import macro_auc
-from mimicdp.data.dataset import Dataset, Scaling
+from mimicdp.data.dataset import Dataset
+from mimicdp.data.transform import Transform
 from mimicdp.search.analyses.split_stability import resplit
 from mimicdp.training.examples import Examples
 from mimicdp.training.model import Shape
@@ -57,7 +58,9 @@ def test_a_random_split_keeps_each_patient_whole():
 def test_values_are_carried_forward_within_a_stay_only():
     values = np.array([[1, np.nan], [np.nan, 5], [np.nan, 7]])
     observations = Observations(np.array([0, 0, 1]), np.array([0, 2, 1]), values)
-    sequences = observations.sequences(3, Scaling(np.zeros(2), np.ones(2)), torch.device("cpu"))
+    sequences = observations.sequences(
+        3, Transform.linear([], np.zeros(2), np.ones(2)), torch.device("cpu")
+    )
     assert sequences.padded(torch.tensor([0, 1, 2])).tolist() == [
         [[1, 0, 1, 0, 0], [1, 0, 0, 0, 0], [1, 5, 0, 1, 1]],
         [[0, 0, 0, 0, 0], [0, 7, 0, 1, 1], [0, 7, 0, 1, 0]],
@@ -70,7 +73,7 @@ def series_examples():
     labels, lengths = generator.integers(2, size=200), generator.integers(1, 6, size=200)
     owner, hour = np.arange(200).repeat(lengths), np.concatenate([np.arange(n) for n in lengths])
     observations = Observations(owner, hour, generator.normal(2 * labels[owner, None] - 1))
-    x = observations.sequences(200, Scaling(np.zeros(1), np.ones(1)), DEVICE)
+    x = observations.sequences(200, Transform.linear([], np.zeros(1), np.ones(1)), DEVICE)
     return Examples(x, torch.tensor(labels[:, None]).float().to(DEVICE), Shape(2, 1))
 
 

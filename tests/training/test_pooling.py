@@ -7,13 +7,14 @@ import pytest
 import torch
 from helpers import examples, training
 
-from mimicdp.data.pooling import pools
+from mimicdp.core.columns import Column, names_of
+from mimicdp.core.columns import pools
 from mimicdp.data.windows import Summary
 from mimicdp.search.analyses.audit import audit
 from mimicdp.training.model import InputLayer, Shape
 from mimicdp.training.prediction import from_arrays, predict, to_arrays
 
-COLUMNS = [*Summary(0, ["pulse", "a|b"]).names, "age", "x|y|z"]
+COLUMNS = [*Summary(0, ["pulse", "a|b"]).columns, Column.numeric("age"), Column.numeric("x|y|z")]
 POOLED = {"features": "pooled", "feature_limit": 1.5, "input_norm": 4}
 
 
@@ -26,7 +27,7 @@ def test_a_pooled_feature_is_the_mean_of_its_limited_windows():
     data = windowed()
     layer = InputLayer(training(data, **POOLED).settings, data.shape)
     found = pd.DataFrame(layer(data.x).cpu(), columns=list(pools(COLUMNS))) * np.sqrt(18) / 4
-    limited = pd.DataFrame(data.x.cpu(), columns=COLUMNS).clip(-1.5, 1.5)
+    limited = pd.DataFrame(data.x.cpu(), columns=names_of(COLUMNS)).clip(-1.5, 1.5)
     early = [f"pulse|{window}|max" for window in ("all", "first10", "first25", "first50")]
     late = [f"a|b|last{share}|len" for share in (10, 25, 50)]
     expected = {"pulse|early|max": early, "a|b|late|len": late, "age": ["age"], "x|y|z": ["x|y|z"]}

@@ -80,7 +80,7 @@ def test_an_exported_model_scores_raw_features_as_the_workflow_did(project, monk
     scores = model.predict(features[features.columns[::-1]])
     assert list(scores) == ["sick", "dead"]
     assert scores.to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-6)
-    assert 0 < model.privacy["epsilon"] <= 2
+    assert 0 < model.privacy["research_epsilon"] <= 2
     with pytest.raises(mimicdp.InputError, match="lacks 1 of the model's columns"):
         model.predict(features.drop(columns=model.features[0]))
 

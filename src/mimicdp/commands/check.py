@@ -154,7 +154,7 @@ class Node(ExitStack):
 
     def resuming(self) -> str:
         examples = invented_examples(self.device, rows=640, features=40)
-        data = Splits(examples, examples, examples, [], None)  # type: ignore[arg-type]
+        data = Splits(examples, examples, examples, None)  # type: ignore[arg-type]
         space: dict = {"learning_rate": Range(low=0.001, high=0.1)}
         fixed = {"batch_size": 128, "normalization": "layer"}
         study = Study(data="", code="", seeds=(0, 1), fixed=fixed, space=space, delta=1e-5)

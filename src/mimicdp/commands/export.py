@@ -1,6 +1,5 @@
 """A study's chosen model, its scaling and its privacy statement, as one file."""
 
-import json
 import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -8,13 +7,20 @@ from pathlib import Path
 from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.config.description import Description, Reading
 from mimicdp.config.expansion import trials_needed
-from mimicdp.core.arrays import save_arrays
+from mimicdp.config.own_models import file_revision, model_file
+from mimicdp.core.calibration import Calibration
+from mimicdp.core.columns import stored_columns
 from mimicdp.core.errors import InputError
+from mimicdp.core.files import refuse_existing
+from mimicdp.data.transform import Transform
 from mimicdp.evaluation.formats import read_csv
 from mimicdp.evaluation.results import Results
-from mimicdp.privacy.statement import privacy_statement
+from mimicdp.model.model import Model
+from mimicdp.model.network import Network
+from mimicdp.privacy.statement import privacy_statement, research_statement
 from mimicdp.search.export import Exportable, exportable
 from mimicdp.search.store import Store
+from mimicdp.training.model import Shape
 
 logger = logging.getLogger(__name__)
 
@@ -29,25 +35,40 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> str:
     results, path = Results(read_settings(arguments), partial=True), arguments.file
     study_id = _study_id(results.folder, arguments.study)
-    if path.exists():
-        raise InputError(f"{path} exists already. Delete it, or choose another name.")
+    refuse_existing(path)
     point = trials_needed(results.planned).get(study_id)
-    model = exportable(results.folder, study_id, arguments.trial, point.task if point else None)
-    data = Description(**model.inputs["data"])
-    description = {
-        "study": study_id,
-        "settings": model.outcome.settings.model_dump(mode="json"),
-        "shape": model.inputs["shape"],
-        "labels": data.labels,
-        "data": data.name,
-        "synthetic": data.synthetic,
-        "reading": _reading(data, results).model_dump(mode="json"),
-        "privacy": _privacy(model),
-    }
-    weights = {f"weights/{name}": array for name, array in model.weights.items()}
-    save_arrays(path, {"description": json.dumps(description), **model.scaling, **weights})
-    cost = "" if model.epsilon is None else f" Its epsilon is {model.epsilon:.4g}."
-    return f"Wrote {path}: seed {model.seed} of {study_id}, trained on {data.name}.{cost}"
+    chosen = exportable(results.folder, study_id, arguments.trial, point.task if point else None)
+    model = _model(chosen, results)
+    model.save(path)
+    cost = "" if chosen.epsilon is None else f" Its research_epsilon is {chosen.epsilon:.4g}."
+    return (
+        f"Wrote {path}: seed {chosen.seed} of {study_id}, trained on {model.data}.{cost}\n"
+        "This research model has no privacy guarantee, and is as sensitive as the data. "
+        "For a model that may be shared, use `mimicdp release`."
+    )
+
+
+def _model(chosen: Exportable, results: Results) -> Model:
+    data, settings = Description(**chosen.inputs["data"]), chosen.outcome.settings
+    if settings.kind.own and not chosen.study.code.endswith(file_revision(settings.model)):
+        raise InputError(
+            f"{model_file(settings.model)} has changed since study {chosen.study.id} was trained. "
+            "Restore that version to export it, or run snakemake and export the new study."
+        )
+    reading, scaling = _reading(data, results), chosen.scaling
+    columns = stored_columns(scaling["columns"].tolist(), reading.table.categorical)
+    weights = {name: array[0] for name, array in chosen.weights.items()}
+    return Model(
+        Transform.linear(columns, scaling["mean"], scaling["factor"]),
+        Network.of(settings, Shape(**chosen.inputs["shape"]), weights),
+        Calibration.identity(len(data.labels)),
+        list(data.labels),
+        _privacy(chosen),
+        data.name,
+        data.synthetic,
+        reading,
+        about={"study": chosen.study.id},
+    )
 
 
 def _study_id(folder: Path, name: str) -> str:
@@ -81,7 +102,7 @@ def _reading(trained_on: Description, results: Results) -> Reading:
 
 def _privacy(model: Exportable) -> dict[str, object]:
     delta, rows = model.study.delta, model.inputs["rows"]
-    privacy: dict[str, object] = {"epsilon": model.epsilon, "note": model.note}
+    privacy = research_statement(model.epsilon, model.note)
     if delta is None:
         return privacy
     if delta >= 1 / rows:

@@ -2,17 +2,26 @@
 
 import math
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from mimicdp.commands.options import add_config_flags, read_settings
+from mimicdp.config.settings import Settings
+from mimicdp.core.files import nearest_existing
 from mimicdp.core.metrics import METRICS
+from mimicdp.data import download, locations
+from mimicdp.data.build import read_cohort
+from mimicdp.data.cohort import RELEASE, Cohort
+from mimicdp.data.splits import held_out
+from mimicdp.data.workspace import Workspace, workspace_in
 from mimicdp.model import history
-from mimicdp.model.cohort import read_cohort
-from mimicdp.model.fitting import fit_cohort
-from mimicdp.model.model import card_path, check_destination
-from mimicdp.model.statement import Budget
+from mimicdp.model.destination import card_path, reserved
+from mimicdp.model.release import release
+from mimicdp.privacy.budget import Budget
+
+DEVELOPMENT_DATA = ("physionet2012", "diabetes130")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,22 +33,36 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> str:
     settings, path = read_settings(arguments), arguments.file
     budget = Budget(arguments.epsilon, settings.delta)
-    check_destination(path)
-    history.records()  # a damaged log must stop the command before it spends anything
-    training, test = read_cohort(settings)
-    model, categories = fit_cohort(training, budget, settings.release.categories)
-    latest = history.record(model, path)  # first, so that no file exists that the total lacks
-    model.save(path)
+    # Scratch files hold patients' records, so they belong where the results do.
+    with reserved(path), workspace_in(nearest_existing(settings.results_dir)) as workspace:
+        history.records()  # a damaged log must stop the command before it spends anything
+        training, test = read_training_and_test(settings, workspace)
+        model, chosen = release(training, budget, settings.release)
+        risks = model.risks(test.encoded(chosen))
+        latest = history.save_and_record(model, path)
     privacy = model.privacy
     return "\n".join(
         [
             f"Wrote {path} and its card, {card_path(path)}.",
             f"Data: {model.data}{' (synthetic)' * model.synthetic}. Total epsilon "
             f"{privacy['epsilon']:g} at delta {privacy['delta']:g}, for {privacy['unit']}.",
-            _test_score(test.labels, model.linear.risks(test.rows(categories).features)),
+            _test_score(test.labels, risks),
             _total(latest),
         ]
     )
+
+
+def read_training_and_test(settings: Settings, workspace: Workspace) -> tuple[Cohort, Cohort]:
+    """Read the source anew: the stored data set's columns, name and split follow from all rows."""
+    locations.check_source(settings)
+    for each in locations.downloads(settings):
+        download.fetch(each)
+    cohort = read_cohort(settings, workspace, RELEASE)
+    name = settings.dataset_name or settings.source
+    if settings.source in DEVELOPMENT_DATA:
+        name += " (development data: the method's settings were chosen on it)"
+    cohort, test = replace(cohort, name=name), held_out(cohort, settings.release.test_share)
+    return cohort.only(~test), cohort.only(test)
 
 
 def _test_score(labels: np.ndarray, risks: np.ndarray) -> str:

@@ -26,8 +26,8 @@ _RESOURCES = _BENCHMARK + "mimic3benchmark/resources/"
 
 @dataclass(frozen=True)
 class Source:
-    # A function (DataSettings, Workspace) -> Extract, as "module:function".
-    extract: str
+    # A function (DataSettings, Workspace, Purpose) -> Cohort, as "module:function".
+    read: str
     # How the names of its files and folders begin, in lower case. A change to one rebuilds it.
     names: tuple[str, ...] = ()
     # What data_dir must name. A source that generates its data takes none.
@@ -42,14 +42,10 @@ class Source:
     # How the names begin of files in resources_dir that may stand in for those.
     other_resources: tuple[str, ...] = ()
     has_mortality: bool = True
-    # Whether a row is in the test split follows from its own patient's id or file, and no other's.
-    declares_test: bool = True
-    # Whether its files say which rows are of one patient.
-    has_patients: bool = False
     # The subgroups that it brings.
     groups: tuple[str, ...] = ()
-    # A function (DataSettings, Workspace) -> Rows that reads raw files without labels.
-    rows: str = ""
+    # Whether a model scores new files of the source's own form, and not only ready features.
+    scores_raw_files: bool = True
 
 
 _ITEMS_AND_PHENOTYPES = {
@@ -74,13 +70,11 @@ _TABLES = (
     "chartevents", "labevents",
 )  # fmt: skip
 _MIMIC3 = Source(
-    "mimicdp.data.mimic.source:extract",
+    "mimicdp.data.mimic.source:read",
     (*_TABLES, "outputevents"),
     data_dir="folder",
     resources=_ITEMS_AND_PHENOTYPES | _SPLIT_LISTS,
-    has_patients=True,
     groups=("sex", "age", "ethnicity", "care_unit"),
-    rows="mimicdp.data.mimic.source:rows",
 )
 _MIMIC4 = replace(
     _MIMIC3,
@@ -165,17 +159,14 @@ SOURCES = {
         },
     ),
     "synthetic": Source(
-        "mimicdp.data.synthetic.source:extract",
+        "mimicdp.data.synthetic.source:read",
         data_dir=None,
-        has_patients=True,
         groups=("sex", "age", "care_unit"),
-        rows="mimicdp.data.synthetic.source:rows",
     ),
     "physionet2012": Source(
-        "mimicdp.data.sources.physionet2012:extract",
+        "mimicdp.data.sources.physionet2012:read",
         ("set-", "outcomes-"),
         groups=("sex", "age", "care_unit"),
-        rows="mimicdp.data.sources.physionet2012:rows",
         downloads={
             _CHALLENGE + "set-a.tar.gz": (
                 "8cb250f179cd0952b4b9ebcf8954b63d70383131670fac1cfee13deaa13ca920"
@@ -198,14 +189,11 @@ SOURCES = {
         },
     ),
     "diabetes130": Source(
-        "mimicdp.data.sources.diabetes130:extract",
+        "mimicdp.data.sources.diabetes130:read",
         ("diabetic_data",),
         data_dir="folder",
         has_mortality=False,
-        declares_test=False,
-        has_patients=True,
         groups=("sex", "age", "ethnicity"),
-        rows="mimicdp.data.sources.diabetes130:rows",
         downloads={
             f"{_DIABETES}#diabetic_data.csv": (
                 "0689e7ec031237dc63031b938805c48377748761a3b26acab621567afa24df97"
@@ -213,22 +201,20 @@ SOURCES = {
         },
     ),
     "benchmark": Source(
-        "mimicdp.data.sources.benchmark:extract",
+        "mimicdp.data.sources.benchmark:read",
         ("train", "val", "test", "phenotyping", "in-hospital-mortality"),
         without_data_dir="source: benchmark needs data_dir, the folder with train_listfile.csv.",
-        has_patients=True,
-        rows="mimicdp.data.sources.benchmark:rows",
     ),
     "table": Source(
-        "mimicdp.data.sources.table:extract",
+        "mimicdp.data.sources.table:read",
         data_dir="file",
         without_data_dir="source: table needs data_dir, the path of your CSV or Parquet file.",
         has_mortality=False,
-        declares_test=False,
     ),
     "mnist": Source(
-        "mimicdp.data.sources.images:extract",
+        "mimicdp.data.sources.images:read",
         ("train-", "t10k-"),
+        scores_raw_files=False,
         has_mortality=False,
         downloads={
             _MNIST + "t10k-images-idx3-ubyte.gz": (
@@ -246,8 +232,9 @@ SOURCES = {
         },
     ),
     "cifar10": Source(
-        "mimicdp.data.sources.images:extract",
+        "mimicdp.data.sources.images:read",
         ("cifar-10", "data_batch", "test_batch", "batches"),
+        scores_raw_files=False,
         has_mortality=False,
         downloads={
             "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz": (

@@ -3,13 +3,13 @@
 import json
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from mimicdp.core.errors import InputError
-from mimicdp.core.migrations import FORMAT_VERSION, upgrade
+from mimicdp.core.migrations import FORMAT_VERSION, Kind, upgrade
 
 
 @contextmanager
@@ -25,6 +25,34 @@ def atomic(path: Path, *, private: bool = False, mode: int = 0o666) -> Iterator[
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def create_all(files: Mapping[Path, bytes], *, private: bool = False) -> None:
+    """Write all of these files or none. No file is replaced, even one that appears meanwhile."""
+    with ExitStack() as undo:
+        with ExitStack() as writing:
+            for path, content in files.items():
+                writing.enter_context(atomic(path, private=private)).write_bytes(content)
+            for path in files:
+                try:
+                    path.touch(exist_ok=False)
+                except FileExistsError:
+                    raise _exists(path) from None
+                undo.callback(path.unlink)
+        undo.pop_all()
+
+
+def refuse_existing(path: Path) -> None:
+    if os.path.lexists(path):
+        raise _exists(path)
+
+
+def _exists(path: Path) -> InputError:
+    return InputError(f"{path} exists already. Choose another name, or move that file away.")
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(each for each in (path.absolute(), *path.absolute().parents) if each.exists())
 
 
 def private_folder(path: Path) -> Path:
@@ -52,9 +80,9 @@ def unreadable(path: Path, cause: object) -> InputError:
     )
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, kind: Kind = "json") -> dict[str, Any]:
     try:
         content = dict(json.loads(path.read_text(encoding="utf-8")))
     except (OSError, ValueError, TypeError) as error:
         raise unreadable(path, error) from error
-    return upgrade("json", path, content.pop("format_version", None), content)
+    return upgrade(kind, path, content.pop("format_version", None), content)

@@ -9,13 +9,14 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from mimicdp.config.data import DataSettings
-from mimicdp.config.description import Reading
 from mimicdp.config.sources import SOURCES
 from mimicdp.core.errors import InputError
 from mimicdp.core.files import private_folder
-from mimicdp.data.extract import SPLITS, Extract, Workspace, has_both_classes
+from mimicdp.data.cohort import RESEARCH, Cohort, Purpose, has_both_classes
 from mimicdp.data.locations import check_source
+from mimicdp.data.splits import SPLITS
 from mimicdp.data.store import store
+from mimicdp.data.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -25,23 +26,28 @@ def build(settings: DataSettings, out: Path, *, threads: int, memory_mb: int) ->
     _check_subgroups(settings)
     private_folder(out)
     with _recorded_warnings() as warnings, tempfile.TemporaryDirectory(dir=out) as scratch:
-        found = extract(settings, Workspace(Path(scratch), threads, memory_mb))
+        found = read_cohort(settings, Workspace(Path(scratch), threads, memory_mb))
     check_splits(found)
     if settings.subgroups is not None:
         chosen = {name: found.groups[name] for name in settings.subgroups if name in found.groups}
         found = replace(found, groups=chosen)
     name = settings.dataset_name or found.name
-    reading = Reading(source=settings.source, task=settings.task, table=found.table)
-    store(found, out, name=name, warnings=warnings, reading=reading)
+    store(found, out, name=name, warnings=warnings)
     logger.info("%s: %d rows, %d features", name, *found.features.shape)
 
 
-def extract(settings: DataSettings, workspace: Workspace) -> Extract:
-    check_source(settings)
-    return resolve_name(SOURCES[settings.source].extract)(settings, workspace)
+def read_cohort(
+    settings: DataSettings, workspace: Workspace, purpose: Purpose = RESEARCH
+) -> Cohort:
+    """The one way to a source's rows."""
+    if purpose.columns is None:  # new rows may also come as a single file, such as one stay's
+        check_source(settings)
+    cohort = resolve_name(SOURCES[settings.source].read)(settings, workspace, purpose)
+    origin = {"source": settings.source, "task": settings.task}
+    return replace(cohort, reading=cohort.reading.model_copy(update=origin))
 
 
-def check_splits(found: Extract) -> None:
+def check_splits(found: Cohort) -> None:
     """Refuse data on which a model cannot be trained, selected and scored."""
     subject = f"the data from {found.funnel.origin}" if not found.synthetic else found.name
     labels = {split: found.labels[(found.stays["split"] == split).to_numpy()] for split in SPLITS}

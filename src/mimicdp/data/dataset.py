@@ -7,38 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from mimicdp.config.description import Description, read_description
+from mimicdp.core.columns import Column, stored_columns
 from mimicdp.data.parquet import read_parquet
+from mimicdp.data.transform import Transform
 
 SPLITS = ("train", "val", "test")
 LABEL_PREFIX, GROUP_PREFIX = "label|", "group|"
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """A missing value becomes the mean, and so 0. A factor of 0 keeps a column as zeros."""
-
-    mean: np.ndarray
-    factor: np.ndarray
-
-    @classmethod
-    def fit(cls, raw: np.ndarray) -> "Scaling":
-        mean, factor = np.zeros(raw.shape[1]), np.zeros(raw.shape[1])
-        for index, column in enumerate(raw.T):
-            seen = column[~np.isnan(column)].astype(np.float64)
-            if len(seen) and seen.min() < seen.max():
-                mean[index] = seen.mean()
-                # Imputed values count in the deviation, as they do in the benchmark.
-                factor[index] = (np.square(seen - mean[index]).sum() / len(column)) ** -0.5
-        return cls(mean, factor)
-
-    def apply(self, raw: np.ndarray) -> np.ndarray:
-        scaled = np.empty(raw.shape, np.float32)
-        for start in range(0, len(raw), 1024):
-            block = (raw[start : start + 1024] - self.mean) * self.factor
-            block[np.isnan(block)] = 0
-            # The limit only keeps squared norms finite in 32 bits.
-            scaled[start : start + 1024] = block.clip(-1e12, 1e12, out=block)
-        return scaled
 
 
 @dataclass(frozen=True)
@@ -61,16 +35,21 @@ class Dataset:
         return np.flatnonzero(self.split == split)
 
     @cached_property
-    def scaling(self) -> Scaling:
+    def columns(self) -> list[Column]:
+        return stored_columns(self.features, self.info.reading.table.categorical)
+
+    @cached_property
+    def transform(self) -> Transform:
         train = self.raw.T[:, self.rows("train")].T
         if not self.info.image_shape:
-            return Scaling.fit(train)
+            return Transform.fit(self.columns, train)
         # Pixels share their statistics: scaling a nearly black corner alone would blow it up.
         ones = np.ones(train.shape[1])
-        return Scaling(ones * train.mean(dtype=np.float64), ones / train.std(dtype=np.float64))
+        mean, deviation = train.mean(dtype=np.float64), train.std(dtype=np.float64)
+        return Transform.linear(self.columns, ones * mean, ones / deviation)
 
     def x(self, split: str) -> np.ndarray:
-        return self.scaling.apply(self.raw[self.rows(split)])
+        return self.transform.apply(self.raw[self.rows(split)])
 
     def y(self, split: str) -> np.ndarray:
         return self.labels[self.rows(split)]

@@ -9,60 +9,54 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mimicdp.config.description import Description, Reading
+from mimicdp.config.description import Description
 from mimicdp.core import files
+from mimicdp.data.cohort import Cohort, HourlySeries
 from mimicdp.data.dataset import GROUP_PREFIX
-from mimicdp.data.extract import SPLITS, Extract, HourlySeries
 from mimicdp.data.parquet import write_parquet
+from mimicdp.data.splits import SPLITS
 
 Columns = Mapping[str, pa.Array]
 
 
-def store(
-    extract: Extract,
-    out: Path,
-    *,
-    name: str,
-    warnings: Sequence[str],
-    reading: Reading | None = None,
-) -> None:
-    order = np.argsort(extract.stays["stay"].to_numpy(str), kind="stable")
-    stays = extract.stays.iloc[order]
+def store(cohort: Cohort, out: Path, *, name: str, warnings: Sequence[str]) -> None:
+    order = np.argsort(cohort.stays["stay"].to_numpy(str), kind="stable")
+    stays = cohort.stays.iloc[order]
     text = {key: pa.array(stays[key].tolist(), pa.string()) for key in ("stay", "split", "patient")}
     features = {
         "stay": text["stay"],
         "split": text["split"],
-        **_float_columns(extract.feature_names, extract.features, order),
+        **_float_columns(cohort.feature_names, cohort.features, order),
         **{
-            f"label|{label}": _label_column(extract.labels[order, index])
-            for index, label in enumerate(extract.label_names)
+            f"label|{label}": _label_column(cohort.labels[order, index])
+            for index, label in enumerate(cohort.label_names)
         },
     }
     identity = {"stay": text["stay"], "patient": text["patient"]}
-    series = _series_columns(extract.series, text["stay"], order)
+    series = _series_columns(cohort.series, text["stay"], order)
     write_parquet(out / "features.parquet", pa.table(features))
     groups = {
         GROUP_PREFIX + key: pa.array(column[order], pa.string(), from_pandas=True)
-        for key, column in extract.groups.items()
+        for key, column in cohort.groups.items()
     }
     lengths = pa.array(stays["period_length"].to_numpy(np.float64))
     write_parquet(out / "stays.parquet", pa.table({**identity, "period_length": lengths, **groups}))
     write_parquet(out / "series.parquet", pa.table(series))
-    _write_csv(out / "cohort.csv", extract.funnel.steps, ["step", "removed", "remaining"])
-    _write_csv(out / "dropped_values.csv", extract.dropped.items(), ["variable", "dropped"])
+    _write_csv(out / "cohort.csv", cohort.funnel.steps, ["step", "removed", "remaining"])
+    _write_csv(out / "dropped_values.csv", cohort.dropped.items(), ["variable", "dropped"])
     description = Description(
         id=_digest(features, identity),
-        series_id=_digest(series) if extract.series else None,
+        series_id=_digest(series) if cohort.series else None,
         name=name,
-        synthetic=extract.synthetic,
-        kind=extract.kind,
-        image_shape=extract.image_shape,
-        labels=tuple(extract.label_names),
-        features=len(extract.feature_names),
+        synthetic=cohort.synthetic,
+        kind=cohort.kind,
+        image_shape=cohort.image_shape,
+        labels=tuple(cohort.label_names),
+        features=len(cohort.feature_names),
         rows={split: int((stays["split"] == split).sum()) for split in SPLITS},
         train_patients=int(stays.loc[stays["split"] == "train", "patient"].nunique()),
         warnings=tuple(warnings),
-        reading=reading or Reading(),
+        reading=cohort.reading,
     )
     files.write_json(out / "dataset.json", description.model_dump(mode="json"), private=True)
 

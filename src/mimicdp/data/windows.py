@@ -5,14 +5,10 @@ from itertools import product
 
 import numpy as np
 
-from mimicdp.data.extract import HourlySeries
+from mimicdp.core.columns import STATISTICS, WINDOWS, Column
+from mimicdp.data.cohort import HourlySeries
 
 MARGIN_HOURS = 1e-6
-WINDOWS = {
-    "all": ("first", 100),
-    **{f"{end}{share}": (end, share) for end, share in product(("first", "last"), (10, 25, 50))},
-}
-STATISTICS = ("min", "max", "mean", "std", "skew", "len")
 
 
 class Summary:
@@ -20,8 +16,8 @@ class Summary:
 
     def __init__(self, stays: int, variables: Sequence[str]) -> None:
         self.variables = variables
-        self.names = ["|".join(parts) for parts in product(variables, WINDOWS, STATISTICS)]
-        self.features = np.full((stays, len(self.names)), np.nan, np.float32)
+        self.columns = [Column.in_window(*each) for each in product(variables, WINDOWS, STATISTICS)]
+        self.features = np.full((stays, len(self.columns)), np.nan, np.float32)
         self.observed = np.zeros(stays, bool)
         no_rows = np.empty(0, np.int32)
         self._hourly = [(no_rows, no_rows, np.empty((0, len(variables)), np.float32))]
@@ -43,17 +39,12 @@ class Summary:
 
     def counts(self, variable: str) -> np.ndarray:
         """How many values of the variable each stay has."""
-        return np.nan_to_num(self.features[:, self.names.index(f"{variable}|all|len")])
+        position = self.columns.index(Column.in_window(variable, "all", "len"))
+        return np.nan_to_num(self.features[:, position])
 
-    def series(self, kept: np.ndarray | None = None) -> HourlySeries:
-        """The series of the kept stays, numbered as they are once the others are gone."""
+    def series(self) -> HourlySeries:
         stay, hour, values = (np.concatenate(parts) for parts in zip(*self._hourly, strict=True))
-        if kept is None:
-            return HourlySeries(stay, hour, values, self.variables)
-        rows = kept[stay]
-        return HourlySeries(
-            (np.cumsum(kept) - 1)[stay[rows]], hour[rows], values[rows], self.variables
-        )
+        return HourlySeries(stay, hour, values, self.variables)
 
 
 def _run_starts(values: np.ndarray) -> np.ndarray:

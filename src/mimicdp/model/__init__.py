@@ -1,1 +1,1 @@
-"""A linear model whose preprocessing and training lie inside one total epsilon."""
+"""The one Model: how it is released, saved, loaded and described, and how it scores new rows."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from mimicdp.data.pooling import pools
+from mimicdp.core.columns import pools
 
 LARGEST = 10  # coefficients on the page; the others are folded away below it
 
@@ -27,20 +27,20 @@ def model_card(model: Any) -> str:
         privacy=model.privacy,
         ledger=_by_subject(model.privacy["ledger"]),
         features=[each for each in features if each["coefficients"].any()],
-        largest=_largest(features, model.labels),
+        largest=_largest(features, model),
         opendp=version("opendp"),
     )
 
 
-def _largest(features: list[dict[str, Any]], labels: list[str]) -> list[tuple[Any, str, float]]:
+def _largest(features: list[dict[str, Any]], model: Any) -> list[tuple[Any, str, float]]:
     """The windows of a pool share one coefficient, so they count together."""
     found: list[tuple[Any, str, float]] = []
-    for name, members in pools([each["name"] for each in features]).items():
+    for name, members in pools(model.transform.columns).items():
         first = features[members[0]]
         pool = (
             first | {"name": f"{name} (mean of {len(members)} windows)"} if members[1:] else first
         )
-        found += zip(repeat(pool), labels, first["coefficients"] * len(members), strict=False)
+        found += zip(repeat(pool), model.labels, first["coefficients"] * len(members), strict=False)
     return sorted(found, key=lambda each: -abs(each[2]))[:LARGEST]
 
 

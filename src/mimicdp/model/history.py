@@ -13,9 +13,9 @@ from pydantic import Field, ValidationError
 from mimicdp.config.base import Section
 from mimicdp.core.errors import InputError
 from mimicdp.core.files import read_json, write_json
-from mimicdp.model.model import ReleasedModel
-from mimicdp.model.statement import UNITS
+from mimicdp.model.model import Model
 from mimicdp.privacy.ledger import epsilon_of
+from mimicdp.privacy.statement import RELEASE_UNITS
 
 LOG = Path("release_log")
 
@@ -31,16 +31,26 @@ class ReleaseRecord(Section):
     threshold_delta: float = Field(ge=0)
 
 
-def record(model: ReleasedModel, path: Path) -> ReleaseRecord:
+def save_and_record(model: Model, path: Path) -> ReleaseRecord:
+    """Record a release, and then save it, so that no file exists that the total lacks."""
     entry = ReleaseRecord(
         file=str(path),
         data=model.data,
         synthetic=model.synthetic,
-        by_patient=model.privacy["unit"] == UNITS["patient"],
+        by_patient=model.privacy["unit"] == RELEASE_UNITS["patient"],
         **{key: model.privacy[key] for key in ("epsilon", "delta", "rho", "threshold_delta")},
     )
-    name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}.json"
-    write_json(LOG / name, entry.model_dump())
+    logged = LOG / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}.json"
+    try:
+        write_json(logged, entry.model_dump())
+        model.save(path)
+    except (InputError, OSError) as error:  # `save` writes both files or neither
+        logged.unlink(missing_ok=True)
+        cause = f"{error.strerror}." if isinstance(error, OSError) else error
+        raise InputError(
+            f"{path} could not be saved: {cause} The model is discarded unseen, so its epsilon is "
+            f"not charged in {LOG}/."
+        ) from None
     return entry
 
 
@@ -57,7 +67,7 @@ def total(entries: list[ReleaseRecord], latest: ReleaseRecord) -> tuple[float, f
 
 def _read(path: Path) -> ReleaseRecord:
     try:
-        return ReleaseRecord(**read_json(path))
+        return ReleaseRecord(**read_json(path, "release record"))
     except (InputError, ValidationError):
         raise InputError(
             f"{path} cannot be read, so the total of this project's releases is unknown. Restore "

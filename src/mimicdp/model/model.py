@@ -1,104 +1,121 @@
-"""A released model and its file. Both hold public settings and noisy answers, and nothing else."""
+"""A trained model, whether from research or from a release."""
 
 import json
-import os
-import zipfile
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from mimicdp.config.description import Reading
-from mimicdp.core.errors import InputError
-from mimicdp.core.files import atomic
-from mimicdp.core.migrations import FORMAT_VERSION, upgrade
-from mimicdp.data.scoring import feature_matrix
+from mimicdp.core.arrays import array_bytes
+from mimicdp.core.calibration import Calibration
+from mimicdp.core.columns import names_of
+from mimicdp.core.files import create_all
+from mimicdp.data.cohort import Cohort
+from mimicdp.data.transform import Transform
 from mimicdp.model.card import model_card
-from mimicdp.training.additive.inputs import Scores
-from mimicdp.training.additive.recipe import Additive
+from mimicdp.model.destination import card_path, check_destination
+from mimicdp.model.new_rows import as_frame, read_rows
+from mimicdp.training.additive.predictor import Additive
 
-_DESCRIBED = ("features", "labels", "privacy", "data", "synthetic", "counts")
+if TYPE_CHECKING:
+    from mimicdp.model.network import Network
+
+# The fields that a model's file holds as they are, in JSON.
+DESCRIBED = ("labels", "privacy", "data", "synthetic", "counts", "about")
 
 
 @dataclass(frozen=True, eq=False)
-class ReleasedModel:
-    features: list[str] = field(repr=False)
+class Model:
+    """Scores new rows. It may be shared only if `privacy["epsilon"]` is not None."""
+
+    transform: Transform = field(repr=False)
+    predictor: "Additive | Network" = field(repr=False)
+    calibration: Calibration = field(repr=False)
     labels: list[str]
     privacy: dict[str, Any] = field(repr=False)
     data: str
     synthetic: bool
-    counts: dict[str, Any]  # noisy: "patients", and "prevalence" by label
     reading: Reading = field(repr=False)
-    linear: Additive = field(repr=False)
+    # Of a release, the noisy "patients" and "prevalence" by label.
+    counts: dict[str, Any] = field(default_factory=dict, repr=False)
+    # Where it came from: a research model's study, or what a release's card says besides.
+    about: dict[str, Any] = field(default_factory=dict, repr=False)
 
-    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A risk per label for each row, from raw columns."""
-        risks = self.linear.risks(feature_matrix(table, self.features, self.reading))
-        return pd.DataFrame(risks, index=table.index, columns=self.labels)
+    @property
+    def features(self) -> list[str]:
+        return names_of(self.transform.columns)
+
+    @property
+    def is_released(self) -> bool:
+        return self.privacy["epsilon"] is not None
+
+    @property
+    def scaling(self) -> pd.DataFrame:
+        """How each feature becomes a score. The scale of a feature that is left out is infinite."""
+        each = self.transform
+        scale = np.divide(1, each.factor, np.full(len(each.factor), np.inf), where=each.factor != 0)
+        parts = {"logarithmic": each.logarithmic, "centre": each.centre, "scale": scale}
+        return pd.DataFrame(parts | {"limit": each.limit}, index=self.features)
 
     @property
     def coefficients(self) -> pd.DataFrame:
         """Features x labels: the change in log odds for one unit of a feature's score."""
-        return pd.DataFrame(self.linear.coefficients, index=self.features, columns=self.labels)
+        values = self._additive.coefficients * self.calibration.slope
+        return pd.DataFrame(values, index=self.features, columns=self.labels)
 
     @property
     def intercepts(self) -> pd.Series:
-        return pd.Series(self.linear.intercepts, index=self.labels)
+        return pd.Series(self.calibration.apply(self._additive.intercepts), index=self.labels)
 
     @property
-    def scaling(self) -> pd.DataFrame:
-        """How each feature becomes a score."""
-        return pd.DataFrame(asdict(self.linear.scores), index=self.features)
+    def _additive(self) -> Additive:
+        if not isinstance(self.predictor, Additive):
+            raise AttributeError("A neural network has no coefficients or intercepts.")
+        return self.predictor
+
+    def predict(self, rows: pd.DataFrame | pd.Series | dict[str, Any]) -> pd.DataFrame:
+        """A risk for each row and label, from a table's raw rows or from ready features.
+
+        A Series or a dict of single values is one row. An LSTM takes the columns of
+        series.parquet, and its result is indexed by stay.
+        """
+        frame, hourly = as_frame(rows), self.predictor.hourly
+        cohort = read_rows(frame, self.transform, self.reading, hourly=hourly)
+        index = pd.Index(cohort.stays["stay"]) if hourly else frame.index
+        return pd.DataFrame(self.risks(cohort), index=index, columns=self.labels)
+
+    def risks(self, cohort: Cohort) -> np.ndarray:
+        """Rows x labels, for a cohort that has this model's features."""
+        if not len(cohort):
+            return np.empty((0, len(self.labels)))
+        logits = self.calibration.apply(self.predictor.logits(self.transform, cohort))
+        return special.softmax(logits, 1) if self.predictor.multiclass else special.expit(logits)
 
     def save(self, path: str | Path) -> None:
-        """Write the model, and its card beside it. Neither replaces an existing file."""
+        """Write the model and, for a release, its card beside it. Neither replaces a file."""
         path = Path(path)
-        check_destination(path)
-        about = {name: getattr(self, name) for name in _DESCRIBED}
-        arrays = {
-            "format_version": FORMAT_VERSION,
-            "release": json.dumps(about | {"reading": self.reading.model_dump(mode="json")}),
-            "coefficients": self.linear.coefficients,
-            "intercepts": self.linear.intercepts,
-            **asdict(self.linear.scores),
+        check_destination(path, with_card=self.is_released)
+        files = {path: array_bytes(self._arrays())}
+        if self.is_released:
+            files[card_path(path)] = model_card(self).encode()
+        create_all(files, private=not self.is_released)
+
+    def _arrays(self) -> dict[str, Any]:
+        """What the file holds. mimicdp.model.loading reads it back."""
+        transform = {**vars(self.transform)}
+        description = {name: getattr(self, name) for name in DESCRIBED} | {
+            "columns": [asdict(column) for column in transform.pop("columns")],
+            "reading": self.reading.model_dump(mode="json", exclude_defaults=True),
+            "network": None if isinstance(self.predictor, Additive) else self.predictor.described(),
         }
-        with atomic(card_path(path)) as card, atomic(path) as scratch, scratch.open("wb") as file:
-            card.write_text(model_card(self), encoding="utf-8")
-            np.savez(file, **arrays)
-
-
-def card_path(path: Path) -> Path:
-    return path.with_name(path.name.removesuffix(".npz") + ".card.html")
-
-
-def check_destination(path: Path) -> None:
-    """A release cannot be made again without spending more, so none is ever overwritten."""
-    if path.exists() or (path := card_path(path)).exists():
-        raise InputError(f"{path} exists already. Choose another name.")
-    folder = nearest_existing(path.parent)
-    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
-        raise InputError(f"{folder} is not a folder that you can write to. Choose another.")
-
-
-def nearest_existing(path: Path) -> Path:
-    return next(each for each in (path.absolute(), *path.absolute().parents) if each.exists())
-
-
-def load_release(path: Path) -> ReleasedModel:
-    try:
-        with np.load(path, allow_pickle=False) as stored:
-            arrays = dict(stored)
-        arrays = upgrade("arrays", path, arrays.pop("format_version"), arrays)
-        about = json.loads(str(arrays["release"]))
-        scores = Scores(*(arrays[each.name] for each in fields(Scores)))
-        return ReleasedModel(
-            **{name: about[name] for name in _DESCRIBED},
-            reading=Reading(**about["reading"]),
-            linear=Additive(scores, arrays["coefficients"], arrays["intercepts"]),
-        )
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError):
-        raise InputError(f"{path} is damaged. Restore it from a copy.") from None
+        parts = {
+            "transform": transform,
+            "calibration": vars(self.calibration),
+            "predictor": self.predictor.arrays(),
+        }
+        named = {f"{part}/{name}": parts[part][name] for part in parts for name in parts[part]}
+        return {"model": json.dumps(description), **named}

@@ -1,8 +1,16 @@
-"""What an epsilon promises here, and what it does not."""
+"""What a model's privacy is, in words and in numbers. Only a release states a guarantee."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
-UNITS = {
+if TYPE_CHECKING:
+    from mimicdp.privacy.budget import Budget
+    from mimicdp.privacy.ledger import Ledger
+
+ADJACENCY = "adding or removing one unit"
+
+RESEARCH_UNITS = {
     "stay": "one row of the training split: one ICU stay (or image, or table row). A patient with "
     "several stays is protected less.",
     "patient": "one patient of the training split. Training uses one stay of each.",
@@ -12,7 +20,7 @@ ACCOUNTANTS = {
     "prv": "numerical composition of privacy random variables (dp-accounting)",
     "gaussian": "exact composition of Gaussian mechanisms on the full batch (dp-accounting)",
 }
-NOT_COVERED = (
+NOT_COVERED_IN_RESEARCH = (
     "Tuning. Each epsilon is that of one training; tuning_cost.csv composes those of a study.",
     "The means and deviations that impute and scale the features.",
     "The validation and test splits, and every score computed on them.",
@@ -23,12 +31,54 @@ NOT_COVERED = (
     "not for releasing a model.",
 )
 
+RELEASE_UNITS = {
+    "patient": "one patient, with all their rows",
+    "row": "one row. No patient ids were given, so a patient with several rows is protected less",
+}
+ASSUMPTIONS = (
+    "These are public, and were chosen without looking at any one patient: the names of the "
+    "columns and labels; each column's role (patient id, label, number, category or ignored) and "
+    "its marks for missing values; any declared categories; and all settings.",
+    "Each row comes from one patient's records alone: nothing was imputed, scaled, coded or "
+    "selected beforehand by looking at other patients.",
+    "Whoever made the release is trusted with the data, and the machine's randomness is sound.",
+    "Releases from the same patients add up, even those that were looked at and thrown away.",
+)
+NOT_COVERED_IN_A_RELEASE = (
+    "Any figure computed from the rows that is not in this model's file or card.",
+    "What is shown to whoever makes the release: warnings, the refusal of a malformed file, and "
+    "the time it takes.",
+    "Research results from the same data.",
+)
+
 
 def privacy_statement(unit: str, delta: float, accountants: Iterable[str]) -> dict[str, object]:
+    """What the epsilons of research studies are about, and what they leave out."""
     return {
-        "unit": UNITS[unit],
-        "adjacency": "adding or removing one unit",
+        "unit": RESEARCH_UNITS[unit],
+        "adjacency": ADJACENCY,
         "delta": delta,
         "accountant": "; ".join(ACCOUNTANTS[name] for name in sorted(set(accountants))) or "none",
-        "not_covered": NOT_COVERED,
+        "not_covered": NOT_COVERED_IN_RESEARCH,
+    }
+
+
+def research_statement(research_epsilon: float | None, note: str) -> dict[str, Any]:
+    """A research model has no epsilon. `research_epsilon` serves only to compare methods."""
+    return {"epsilon": None, "research_epsilon": research_epsilon, "note": note}
+
+
+def release_statement(budget: "Budget", ledger: "Ledger", unit: str) -> dict[str, Any]:
+    """The guarantee of everything that went through the ledger."""
+    return {
+        "epsilon": float(budget.epsilon),
+        "delta": float(budget.delta),
+        "rho": ledger.rho,
+        "threshold_delta": ledger.delta,
+        "unit": RELEASE_UNITS[unit],
+        "adjacency": ADJACENCY,
+        "accountant": "zero-concentrated DP, converted to epsilon by dp-accounting",
+        "ledger": [asdict(entry) for entry in ledger.entries],
+        "assumptions": list(ASSUMPTIONS),
+        "not_covered": list(NOT_COVERED_IN_A_RELEASE),
     }

@@ -77,9 +77,12 @@ def _cost(study: Study, outcome: Outcome) -> tuple[float | None, str]:
     if study.delta is None:
         return None, "This model was trained without differential privacy."
     if not study.releases_best_only:
-        return outcome.epsilon_spent, "Epsilon is that of this one training, without its tuning."
+        return (
+            outcome.epsilon_spent,
+            "research_epsilon is that of this one training, without its tuning.",
+        )
     epsilon = repeat_and_select_epsilon(outcome.mechanism, study.budget or 1, study.delta)
     return epsilon, (
-        "Epsilon is that of the whole private search, of which this model is the best "
+        "research_epsilon is that of the whole private search, of which this model is the best "
         f"(Papernot and Steinke, 2022). One training cost {outcome.epsilon_spent:.4g}."
     )

@@ -17,6 +17,7 @@ from mimicdp.config.identity import TRAINING_REVISION, digest
 from mimicdp.config.space import combine
 from mimicdp.config.study import Study
 from mimicdp.core.arrays import save_arrays
+from mimicdp.core.columns import names_of
 from mimicdp.core.errors import InputError
 from mimicdp.core.files import private_folder, read_json, write_json
 from mimicdp.core.versions import package_version
@@ -50,8 +51,9 @@ class Trainer(ExitStack):
         if self.study.data not in (info.id, f"{info.id}+{info.series_id}"):
             raise InputError(f"{folder} changed after this job was planned. Run snakemake again.")
         splits = load_splits(dataset, folder, self.study.fixed.get("model", "mlp"), self.device)
-        scaling = asdict(splits.scaling) | {"columns": splits.columns}
-        save_arrays(self.store.scaling, scaling)
+        transform = splits.transform
+        scaling = {"mean": transform.centre, "factor": transform.factor}
+        save_arrays(self.store.scaling, scaling | {"columns": names_of(transform.columns)})
         description = {
             "shape": asdict(splits.train.shape),
             "rows": len(splits.train),

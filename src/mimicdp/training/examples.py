@@ -1,6 +1,6 @@
 """A data set as tensors that stay on the device."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from mimicdp.config.models import model_of
-from mimicdp.data.dataset import SPLITS, Dataset, Scaling
+from mimicdp.core.columns import Column, pools
+from mimicdp.data.dataset import SPLITS, Dataset
 from mimicdp.data.parquet import read_parquet
-from mimicdp.data.pooling import pools
+from mimicdp.data.transform import Transform
 from mimicdp.training.model import InputLayer, Shape
 from mimicdp.training.sequences import Observations, Sequences
 
@@ -50,13 +51,12 @@ class Splits:
     train: Examples
     val: Examples
     test: Examples
-    columns: list[str]
-    scaling: Scaling
+    transform: Transform
 
 
 def feature_splits(dataset: Dataset, device: torch.device) -> Splits:
     inputs = [torch.from_numpy(dataset.x(split)).to(device) for split in SPLITS]
-    return _splits(dataset, inputs, dataset.features, dataset.scaling, device)
+    return _splits(dataset, inputs, dataset.transform, device)
 
 
 def series_splits(dataset: Dataset, path: Path, device: torch.device) -> Splits:
@@ -67,19 +67,19 @@ def series_splits(dataset: Dataset, path: Path, device: torch.device) -> Splits:
     values = table.select(variables).to_pandas().to_numpy(np.float32)
     observations = Observations(owner, table["hour"].to_numpy(), values)
     parts = [observations.of(dataset.rows(split)) for split in SPLITS]
-    scaling = Scaling.fit(parts[0].values)
+    transform = Transform.fit([*map(Column.numeric, variables)], parts[0].values)
     # Here nothing is imputed, so the deviation is that of the observed values alone.
-    scaling = Scaling(scaling.mean, scaling.factor * np.sqrt((~np.isnan(parts[0].values)).mean(0)))
+    observed = (~np.isnan(parts[0].values)).mean(0)
+    transform = replace(transform, factor=transform.factor * np.sqrt(observed))
     inputs = [
-        part.sequences(len(dataset.rows(split)), scaling, device)
+        part.sequences(len(dataset.rows(split)), transform, device)
         for part, split in zip(parts, SPLITS, strict=True)
     ]
-    return _splits(dataset, inputs, variables, scaling, device)
+    return _splits(dataset, inputs, transform, device)
 
 
-def _splits(
-    dataset: Dataset, inputs: list, columns: list[str], scaling: Scaling, device: torch.device
-) -> Splits:
+def _splits(dataset: Dataset, inputs: list, transform: Transform, device: torch.device) -> Splits:
+    columns = transform.columns
     groups = tuple(pools(columns).values())
     shape = Shape(
         inputs=len(columns) * (2 if isinstance(inputs[0], Sequences) else 1),
@@ -92,7 +92,7 @@ def _splits(
         Examples(x, torch.from_numpy(dataset.y(split)).to(device), shape)
         for x, split in zip(inputs, SPLITS, strict=True)
     )
-    return Splits(train, val, test, columns, scaling)
+    return Splits(train, val, test, transform)
 
 
 def load_splits(dataset: Dataset, folder: Path, model: str, device: torch.device) -> Splits:

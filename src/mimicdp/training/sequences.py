@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mimicdp.data.dataset import Scaling
+from mimicdp.data.transform import Transform
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,13 @@ class Observations:
         owner = np.searchsorted(rows, self.owner[kept])
         return Observations(owner, self.hour[kept], self.values[kept])
 
-    def sequences(self, stays: int, scaling: Scaling, device: torch.device) -> Sequences:
+    def sequences(self, stays: int, transform: Transform, device: torch.device) -> Sequences:
         lengths = np.ones(stays, np.int64)
         np.maximum.at(lengths, self.owner, self.hour + 1)
         starts = lengths.cumsum() - lengths
         values = np.zeros((lengths.sum(), self.values.shape[1]), np.float32)
         observed = np.zeros(values.shape, bool)
-        values[starts[self.owner] + self.hour] = scaling.apply(self.values)
+        values[starts[self.owner] + self.hour] = transform.apply(self.values)
         observed[starts[self.owner] + self.hour] = ~np.isnan(self.values)
         for variable in range(values.shape[1]):
             source = np.where(observed[:, variable], np.arange(len(values)), 0)

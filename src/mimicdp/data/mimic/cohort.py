@@ -1,6 +1,5 @@
 """Which stays the benchmark keeps, and what it calls them."""
 
-import hashlib
 import logging
 
 import numpy as np
@@ -8,10 +7,11 @@ import pandas as pd
 
 from mimicdp.config.data import Task
 from mimicdp.data import groups
-from mimicdp.data.extract import HELD_OUT_SHARE, SPLITS, Funnel
+from mimicdp.data.cohort import Funnel
 from mimicdp.data.mimic.editions import Edition, seconds_between
 from mimicdp.data.mimic.published import MORTALITY_HOURS
 from mimicdp.data.mimic.resources import Resources
+from mimicdp.data.splits import split_by_hash
 from mimicdp.data.windows import MARGIN_HOURS
 
 logger = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def long_enough(stays: pd.DataFrame, task: Task, funnel: Funnel) -> np.ndarray:
 
 def splits(stays: pd.DataFrame, resources: Resources) -> np.ndarray:
     if resources.held_out is None:
-        return np.array([_split_by_hash(patient) for patient in stays["subject_id"]])
+        return split_by_hash(stays["subject_id"])
     listed = [stays["subject_id"].isin(ids) for ids in resources.held_out.values()]
     return np.select(listed, list(resources.held_out), "train")
 
@@ -68,12 +68,6 @@ def subgroups(stays: pd.DataFrame) -> dict[str, np.ndarray]:
         ethnicity=groups.ethnicity(text["ethnicity"]),
         care_unit=groups.named(stays["first_careunit"]),
     )
-
-
-def _split_by_hash(patient: int) -> str:
-    """A threshold keeps a patient in one split whatever the task, the version or the others."""
-    place = int(hashlib.sha256(str(patient).encode()).hexdigest(), 16) / 2**256
-    return SPLITS[(place >= 1 - 2 * HELD_OUT_SHARE) + (place >= 1 - HELD_OUT_SHARE)]
 
 
 def _stayed_in_place(stays: pd.DataFrame, edition: Edition) -> np.ndarray:

@@ -11,8 +11,8 @@ import pandas as pd
 
 from mimicdp.config.data import DataSettings, Task
 from mimicdp.config.sources import ITEM_MAP
+from mimicdp.data.cohort import Cohort, Funnel, Purpose, no_labels, stay_table
 from mimicdp.data.download import fetch
-from mimicdp.data.extract import Extract, Funnel, Workspace, stay_table
 from mimicdp.data.locations import data_location, downloads, resources_location
 from mimicdp.data.mimic import cohort, diagnoses, published
 from mimicdp.data.mimic.editions import EDITIONS, MIMIC_III, Edition
@@ -21,8 +21,8 @@ from mimicdp.data.mimic.resources import Item, read_items, read_resources
 from mimicdp.data.mimic.scan import read_buckets, scan_events
 from mimicdp.data.mimic.tables import Tables, open_tables, read_small_tables, whole
 from mimicdp.data.reading.query import Connection, connect
-from mimicdp.data.rows import Rows
 from mimicdp.data.windows import Summary
+from mimicdp.data.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -32,18 +32,20 @@ MAX_BUCKETS = 200
 _OBSERVED = "has a value during the period"
 
 
-def extract(settings: DataSettings, workspace: Workspace) -> Extract:
+def read(settings: DataSettings, workspace: Workspace, purpose: Purpose) -> Cohort:
+    if not purpose.labelled:
+        return _without_labels(settings, workspace)
     folders = data_location(settings), resources_location(settings)
-    return extract_folder(*folders, settings.task, workspace, _edition(settings))
+    return read_folder(*folders, settings.task, workspace, _edition(settings))
 
 
-def extract_folder(
+def read_folder(
     folder: Path,
     resources_dir: Path,
     task: Task,
     workspace: Workspace,
     edition: Edition = MIMIC_III,
-) -> Extract:
+) -> Cohort:
     tables = open_tables(folder, edition, small := edition.small_tables(labelled=True))
     resources, funnel = read_resources(resources_dir, edition), Funnel(folder)
     with _connect(workspace) as db:
@@ -71,22 +73,24 @@ def extract_folder(
         name = published.release_name(counts, listed, labels, task)
     else:
         name = published.mimic_iv_name(counts, summary.counts(published.CHARTED)[kept])
-    return Extract(
+    return Cohort(
         name,
         listed,
         summary.features[kept],
-        summary.names,
+        summary.columns,
         labels.to_numpy(np.int8),
         list(labels.columns),
         funnel,
         Counter({**dropped, **unused}),
-        summary.series(kept),
+        summary.series().only(kept),
         synthetic=synthetic,
         groups=cohort.subgroups(stays),
+        ids=_ids(stays, edition),
+        identified_by="patient",
     )
 
 
-def rows(settings: DataSettings, workspace: Workspace) -> Rows:
+def _without_labels(settings: DataSettings, workspace: Workspace) -> Cohort:
     """The stays to which the cohort's rules apply, whether or not they have a diagnosis."""
     folder, edition = data_location(settings), _edition(settings)
     tables = open_tables(folder, edition, small := edition.small_tables(labelled=False))
@@ -102,7 +106,24 @@ def rows(settings: DataSettings, workspace: Workspace) -> Rows:
     stays = funnel.keep(stays, _OBSERVED, kept := kept & summary.observed)
     if failed := [f"{step} ({removed:,})" for step, removed, _ in funnel.steps if removed]:
         logger.warning("Stays that fail these rules are not scored: %s.", "; ".join(failed))
-    return Rows.of(_listed(stays, ""), summary.features[kept], summary.names, summary.series(kept))
+    return Cohort(
+        edition.name,
+        _listed(stays, ""),
+        summary.features[kept],
+        summary.columns,
+        no_labels(len(stays)),
+        [],
+        funnel,
+        series=summary.series().only(kept),
+        ids=_ids(stays, edition),
+        identified_by="patient",
+    )
+
+
+def _ids(stays: pd.DataFrame, edition: Edition) -> dict[str, np.ndarray]:
+    """The benchmark numbers a patient's episodes, so its names differ between two extracts."""
+    stay_id = "icustay_id" if edition is MIMIC_III else "stay_id"
+    return {stay_id: stays["icustay_id"].to_numpy(), "subject_id": stays["subject_id"].to_numpy()}
 
 
 def _edition(settings: DataSettings) -> Edition:

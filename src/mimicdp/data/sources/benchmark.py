@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from mimicdp.config.data import DataSettings, Task
 from mimicdp.core.errors import InputError
 from mimicdp.core.progress import progress
-from mimicdp.data.extract import SPLITS, Extract, Funnel, Workspace, stay_table
+from mimicdp.data.cohort import Cohort, Funnel, Purpose, no_labels, stay_table
 from mimicdp.data.locations import data_location, find_file, find_table
 from mimicdp.data.mimic import published
 from mimicdp.data.mimic.variables import VARIABLES, parse_episode_cell
@@ -22,8 +22,9 @@ from mimicdp.data.reading.folders import StayFile, as_folder, read_records, visi
 from mimicdp.data.reading.layout import TableFile, inspect_table
 from mimicdp.data.reading.query import read_text
 from mimicdp.data.reading.text import read_bytes
-from mimicdp.data.rows import Rows
+from mimicdp.data.splits import SPLITS
 from mimicdp.data.windows import Summary
+from mimicdp.data.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -32,9 +33,11 @@ STAYS_PER_BATCH = 1000
 _EPISODE = r"^(\d+)_episode\d+_timeseries\.csv$"
 
 
-def extract(settings: DataSettings, workspace: Workspace) -> Extract:
+def read(settings: DataSettings, workspace: Workspace, purpose: Purpose) -> Cohort:
     location = data_location(settings)
     folder = as_folder(location, workspace.folder, TASK_FOLDERS[settings.task])
+    if not purpose.labelled:
+        return _without_labels(folder, location, settings.task)
     stays = pd.concat([_read_list(folder, s, settings.task) for s in SPLITS], ignore_index=True)
     if (stays.groupby("patient")["split"].nunique() > 1).any():
         raise InputError(
@@ -44,23 +47,23 @@ def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     funnel.record("stays in the list files", len(stays))
     summary, dropped = _summarise(stays, _episode_paths(folder, stays))
     labels = stays[list(_label_columns(settings.task).values())]
-    return Extract(
+    return Cohort(
         published.release_name({}, stays, labels, settings.task),
         stays[["stay", "patient", "split", "period_length"]],
         summary.features,
-        summary.names,
+        summary.columns,
         labels.to_numpy(),
         list(labels.columns),
         funnel,
         dropped,
         summary.series(),
+        ids={"subject_id": stays["patient"].to_numpy()},
+        identified_by="patient",
     )
 
 
-def rows(settings: DataSettings, workspace: Workspace) -> Rows:
+def _without_labels(folder: Path, location: Path, task: Task) -> Cohort:
     """From the episode files of a task folder, or of any folder or archive."""
-    location = data_location(settings)
-    folder = as_folder(location, workspace.folder, TASK_FOLDERS[settings.task])
     files = visible_files(folder) | _split_files(folder)
     names = pd.Series(sorted(files), dtype=str)
     patient = names.str.extract(_EPISODE)[0].dropna()
@@ -72,8 +75,19 @@ def rows(settings: DataSettings, workspace: Workspace) -> Rows:
     series = summary.series()
     # Without a list file, a stay is taken to end with the hour of its last value.
     hours = pd.Series(series.hour + 1.0).groupby(series.stay).max()
-    stays["period_length"] = published.MORTALITY_HOURS if settings.task == "mortality" else hours
-    return Rows.of(stays, summary.features, summary.names, series)
+    stays["period_length"] = published.MORTALITY_HOURS if task == "mortality" else hours
+    return Cohort(
+        location.name,
+        stays.drop(columns="description"),
+        summary.features,
+        summary.columns,
+        no_labels(len(stays)),
+        [],
+        Funnel(location),
+        series=series,
+        ids={"subject_id": stays["patient"].to_numpy()},
+        identified_by="patient",
+    )
 
 
 def _label_columns(task: Task) -> dict[str, str]:

@@ -8,14 +8,16 @@ import pandas as pd
 import pyarrow as pa
 
 from mimicdp.config.data import DataSettings
+from mimicdp.core.columns import Column
 from mimicdp.core.errors import InputError
 from mimicdp.data import groups
-from mimicdp.data.extract import Extract, Funnel, Workspace, split_by_patient, stay_table
+from mimicdp.data.cohort import Cohort, Funnel, Purpose, no_labels, stay_table
 from mimicdp.data.locations import data_location, find_table
 from mimicdp.data.reading import cells
 from mimicdp.data.reading.layout import TableFile, open_table
 from mimicdp.data.reading.query import read_text
-from mimicdp.data.rows import Rows
+from mimicdp.data.splits import split_by_rank
+from mimicdp.data.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -96,48 +98,50 @@ CATEGORIES = {
     "change": "ch no",
     "diabetesmed": "no yes",
 }
+INDICATORS = [
+    Column.indicator(name, each) for name in CATEGORIES for each in CATEGORIES[name].split()
+]
 # The file gives ages in decades.
 AGE_LIMITS = (50, 70, 80)
 
 
-def extract(settings: DataSettings, workspace: Workspace) -> Extract:
-    path = _find(data_location(settings))
-    table = open_table(path, columns := [*IDS, *DIAGNOSES, *COUNTS, *CATEGORIES])
-    text = read_text(table, columns)
+def read(settings: DataSettings, workspace: Workspace, purpose: Purpose) -> Cohort:
+    """Read a file with the published columns. Only its labels need the diagnoses."""
+    path, diagnoses = _find(data_location(settings)), DIAGNOSES if purpose.labelled else ()
+    table = open_table(path, names := [*IDS, *diagnoses, *COUNTS, *CATEGORIES])
+    text = read_text(table, names)
     stay, patient = _ids(table, text)
     categories = _categories(text)
-    features = _features(table, text, categories)
+    indicators = [categories[each.variable] == each.category for each in INDICATORS]
+    features = np.vstack([cells.read_numbers(table, text, COUNTS).T, *indicators], dtype=np.float32)
     funnel = Funnel(path)
     funnel.record("encounters", len(stay))
-    if len(stay) != ENCOUNTERS:
+    if purpose.columns is not None:
+        _warn_of_unseen(categories)
+    elif len(stay) != ENCOUNTERS:
         logger.warning("The published file has %d encounters, and this %d.", ENCOUNTERS, len(stay))
-    return Extract(
+    return Cohort(
         "Diabetes-130" if len(stay) == ENCOUNTERS else "Diabetes-130 (partial or altered)",
-        stay_table(stay, split_by_patient(patient), patient=patient),
-        features.to_numpy(np.float32),
-        list(features.columns),
-        _labels(text),
-        [f"{name} ({code})" for code, name in LABELS.items()],
+        stay_table(stay, split_by_rank(patient), patient=patient),
+        features.T,
+        [*map(Column.numeric, COUNTS), *INDICATORS],
+        _labels(text) if purpose.labelled else no_labels(len(stay)),
+        [f"{name} ({code})" for code, name in LABELS.items() if purpose.labelled],
         funnel,
         groups=_subgroups(categories),
+        ids=dict(zip(IDS, (stay, patient), strict=True)),
+        identified_by="patient",
+        declares_test=False,
     )
 
 
-def rows(settings: DataSettings, workspace: Workspace) -> Rows:
-    """From a file with the published columns, less the diagnoses."""
-    table = open_table(_find(data_location(settings)), columns := [*IDS, *COUNTS, *CATEGORIES])
-    text = read_text(table, columns)
-    stay, patient = _ids(table, text)
-    categories = _categories(text)
-    features = _features(table, text, categories)
+def _warn_of_unseen(categories: pd.DataFrame) -> None:
     unseen = categories.notna() & ~categories.isin({k: v.split() for k, v in CATEGORIES.items()})
     if counts := [f"{name} ({count:,})" for name, count in unseen.sum().items() if count]:
         logger.warning(
             "Cells with a category that the model has not seen are scored as if empty: %s.",
             ", ".join(counts),
         )
-    stays = stay_table(stay, "", patient=patient)
-    return Rows.of(stays, features.to_numpy(np.float32), list(features.columns))
 
 
 def _find(location: Path) -> Path:
@@ -158,16 +162,6 @@ def _categories(text: pa.Table) -> pd.DataFrame:
     )
     # "None" says that a test was not made. A copy saved by pandas has an empty cell there.
     return found.mask(found == "?").fillna({"max_glu_serum": "none", "a1cresult": "none"})
-
-
-def _features(table: TableFile, text: pa.Table, categories: pd.DataFrame) -> pd.DataFrame:
-    counts = cells.read_numbers(table, text, COUNTS)
-    indicators = {
-        f"{name}={value}": categories[name] == value
-        for name, values in CATEGORIES.items()
-        for value in values.split()
-    }
-    return pd.DataFrame(dict(zip(COUNTS, counts.T, strict=True)) | indicators)
 
 
 def _labels(text: pa.Table) -> np.ndarray:

@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from mimicdp.config.data import DataSettings
+from mimicdp.core.columns import Column
 from mimicdp.core.errors import InputError
-from mimicdp.data.extract import Extract, Funnel, Workspace, stay_table
+from mimicdp.data.cohort import Cohort, Funnel, Purpose, stay_table
 from mimicdp.data.locations import data_location, find_file
 from mimicdp.data.reading.folders import as_folder
 from mimicdp.data.reading.text import read_bytes
+from mimicdp.data.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -35,10 +37,10 @@ class Images:
     classes: np.ndarray
 
 
-def extract(settings: DataSettings, workspace: Workspace) -> Extract:
+def read(settings: DataSettings, workspace: Workspace, purpose: Purpose) -> Cohort:
     location = data_location(settings)
-    read = _read_mnist if settings.source == "mnist" else _read_cifar
-    name, class_names, train, test = read(location, workspace.folder)
+    read_files = _read_mnist if settings.source == "mnist" else _read_cifar
+    name, class_names, train, test = read_files(location, workspace.folder)
     pixels = np.concatenate([train.pixels, test.pixels])
     channels, height, width = pixels.shape[1:]
     numbers, test_numbers = np.arange(len(train.pixels)), np.arange(len(test.pixels))
@@ -46,11 +48,14 @@ def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     splits = np.where((numbers + 1) % VALIDATION_EVERY, "train", "val")
     funnel = Funnel(location)
     funnel.record("images", len(pixels))
-    return Extract(
+    return Cohort(
         name,
         stay_table(stays, np.r_[splits, ["test"] * len(test_numbers)]),
         pixels.reshape(len(pixels), -1),
-        [f"pixel_{c}_{y}_{x}" for c, y, x in product(*map(range, pixels.shape[1:]))],
+        [
+            Column.numeric(f"pixel_{c}_{y}_{x}")
+            for c, y, x in product(*map(range, pixels.shape[1:]))
+        ],
         np.eye(len(class_names), dtype=np.int8)[np.r_[train.classes, test.classes]],
         class_names,
         funnel,

@@ -3,15 +3,17 @@
 import logging
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mimicdp.config.data import DataSettings
+from mimicdp.core.columns import stored_columns
 from mimicdp.core.errors import InputError
 from mimicdp.data import groups
-from mimicdp.data.extract import Extract, Funnel, Workspace, stay_table
+from mimicdp.data.cohort import Cohort, Funnel, Purpose, no_labels, stay_table
 from mimicdp.data.locations import data_location, find_file
 from mimicdp.data.mimic.published import MORTALITY_LABEL
 from mimicdp.data.reading import cells
@@ -19,8 +21,8 @@ from mimicdp.data.reading.folders import StayFile, as_folder, file_contents, rea
 from mimicdp.data.reading.layout import open_table
 from mimicdp.data.reading.query import read_text
 from mimicdp.data.reading.text import read_bytes
-from mimicdp.data.rows import Rows
 from mimicdp.data.windows import Summary
+from mimicdp.data.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -40,40 +42,29 @@ VARIABLES = (
 NO_PARAMETER = "(no known parameter)"
 
 
-def extract(settings: DataSettings, workspace: Workspace) -> Extract:
+def read(settings: DataSettings, workspace: Workspace, purpose: Purpose) -> Cohort:
     location = data_location(settings)
+    if not purpose.labelled:
+        return _without_labels(location)
     folder = as_folder(location, workspace.folder)
     sets = [_read_set(folder, letter) for letter in SETS]
     stays = pd.concat([outcomes for outcomes, _ in sets], ignore_index=True)
     if stays["stay"].duplicated().any():
         raise InputError(f"{location}: two sets have duplicate RecordIDs. Download them again.")
-    funnel = Funnel(location)
-    funnel.record("ICU stays", len(stays))
     records = [record for _, records in sets for record in records]
-    found, descriptors, dropped = _summarise(stays, records, location)
+    found = _summarise(stays, records, location)
     if not (complete := all(len(outcomes) == STAYS_PER_SET for outcomes, _ in sets)):
         logger.warning("The published sets have %d stays each, and these do not.", STAYS_PER_SET)
-    return Extract(
-        "PhysioNet 2012" if complete else "PhysioNet 2012 (subset)",
-        stay_table(stays["stay"], stays["split"], period_length=PERIOD_HOURS),
-        found.features,
-        found.feature_names,
-        stays[["died"]].to_numpy(),
-        [MORTALITY_LABEL],
-        funnel,
-        dropped,
-        found.series,
-        groups=groups.known(
-            sex=groups.named(descriptors["Gender"], SEXES),
-            age=groups.age_bands(descriptors["Age"]),
-            care_unit=groups.named(descriptors["ICUType"], ICU_TYPES),
-        ),
+    return replace(
+        found,
+        name=found.name if complete else f"{found.name} (subset)",
+        labels=stays[["died"]].to_numpy(),
+        label_names=[MORTALITY_LABEL],
     )
 
 
-def rows(settings: DataSettings, workspace: Workspace) -> Rows:
+def _without_labels(location: Path) -> Cohort:
     """From one stay's file, or a folder or an archive of them, or a folder of sets."""
-    location = data_location(settings)
     files = _stay_files(location)
     names = sorted(name for name in files if re.fullmatch(r"\d+\.txt", name))
     if not names:
@@ -83,7 +74,7 @@ def rows(settings: DataSettings, workspace: Workspace) -> Rows:
         for place, name in enumerate(names, 1)
     ]
     stays = pd.DataFrame({"stay": [name.removesuffix(".txt") for name in names], "split": ""})
-    return _summarise(stays, records, location)[0]
+    return _summarise(stays, records, location)
 
 
 def _stay_files(location: Path) -> dict[str, bytes]:
@@ -94,23 +85,32 @@ def _stay_files(location: Path) -> dict[str, bytes]:
     return {name: text for source in sources for name, text in file_contents(source).items()}
 
 
-def _summarise(
-    stays: pd.DataFrame, records: list[StayFile], location: Path
-) -> tuple[Rows, pd.DataFrame, Counter[str]]:
-    """The features, each stay's descriptors, and the number of dropped values."""
+def _summarise(stays: pd.DataFrame, records: list[StayFile], location: Path) -> Cohort:
+    """The stays' features and subgroups, without labels."""
     events, dropped = _events(records, location)
     summary = Summary(len(stays), VARIABLES)
     timed = events[events["variable"] >= 0].sort_values(["stay", "hours", "value"])
     summary.add(*(timed[column].to_numpy() for column in ("stay", "variable", "hours", "value")))
     descriptors = _descriptors(events, len(stays))
     admission = _admission_features(descriptors)
-    found = Rows.of(
+    funnel = Funnel(location)
+    funnel.record("ICU stays", len(stays))
+    return Cohort(
+        "PhysioNet 2012",
         stay_table(stays["stay"], stays["split"], period_length=PERIOD_HOURS),
         np.hstack([summary.features, admission.to_numpy(np.float32)]),
-        [*summary.names, *(f"{name}|admission|value" for name in admission)],
+        [*summary.columns, *stored_columns(f"{name}|admission|value" for name in admission)],
+        no_labels(len(stays)),
+        [],
+        funnel,
+        dropped,
         summary.series(),
+        groups=groups.known(
+            sex=groups.named(descriptors["Gender"], SEXES),
+            age=groups.age_bands(descriptors["Age"]),
+            care_unit=groups.named(descriptors["ICUType"], ICU_TYPES),
+        ),
     )
-    return found, descriptors, dropped
 
 
 def _find_set(folder: Path, letter: str) -> Path | None:

@@ -12,26 +12,23 @@ from isal import igzip
 
 from mimicdp.config.data import DataSettings, SyntheticSettings
 from mimicdp.core.progress import progress
-from mimicdp.data.extract import Extract, Workspace
+from mimicdp.data.cohort import Cohort, Purpose
 from mimicdp.data.mimic import source as mimic
-from mimicdp.data.rows import Rows
 from mimicdp.data.synthetic import records
 from mimicdp.data.synthetic.events import draw_events
 from mimicdp.data.synthetic.patients import draw_stays
+from mimicdp.data.workspace import Workspace
 
 ROWS_PER_BATCH = 500_000
 
 
-def extract(settings: DataSettings, workspace: Workspace) -> Extract:
-    folder = workspace.folder / "hospital"
-    generate(settings.synthetic, folder)
-    return mimic.extract_folder(folder, folder, settings.task, workspace)
-
-
-def rows(settings: DataSettings, workspace: Workspace) -> Rows:
-    """From a folder that `generate` wrote, which has its own item map."""
+def read(settings: DataSettings, workspace: Workspace, purpose: Purpose) -> Cohort:
+    """Generate a hospital and read it. New rows come from a folder that `generate` wrote."""
+    if purpose.columns is None:
+        generate(settings.synthetic, folder := workspace.folder / "hospital")
+        return mimic.read_folder(folder, folder, settings.task, workspace)
     as_mimic = {"source": "mimic3", "resources_dir": settings.resources_dir or settings.data_dir}
-    return mimic.rows(settings.model_copy(update=as_mimic), workspace)
+    return mimic.read(settings.model_copy(update=as_mimic), workspace, purpose)
 
 
 def generate(settings: SyntheticSettings, folder: Path) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from mimicdp.data.private.counts import Counts
 from mimicdp.privacy.ledger import Ledger
 from mimicdp.privacy.sums import Vectors
 
@@ -16,19 +17,6 @@ MIN_STEPS, MAX_STEPS = 10, 100
 LOGIT_NOISE = 0.6  # training lasts until noise alone would move a typical logit by this much
 CLIPPING = 1.5  # in norms of a typical gradient at the start
 CALIBRATION_ROUNDS = 3
-
-
-@dataclass(frozen=True)
-class Counts:
-    """Noisy numbers of patients: in all, and with and without each label. All are positive."""
-
-    patients: float
-    positives: np.ndarray
-    negatives: np.ndarray
-
-    @property
-    def prevalence(self) -> np.ndarray:
-        return self.positives / (self.positives + self.negatives)
 
 
 @dataclass(frozen=True)

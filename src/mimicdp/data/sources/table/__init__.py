@@ -1,17 +1,26 @@
 """A user's own table, with a row per stay."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from mimicdp.config.data import DataSettings, TableSettings
-from mimicdp.data.extract import Extract, Funnel, Workspace, split_by_patient, stay_table
+from mimicdp.config.description import Reading
+from mimicdp.core.columns import Column
+from mimicdp.data.cohort import Cohort, Funnel, Purpose, stay_table
 from mimicdp.data.locations import data_location
 from mimicdp.data.reading.sheet import Sheet
 from mimicdp.data.sources.table import columns, doubts
-from mimicdp.data.sources.table.categories import category_name, found_in, indicators
+from mimicdp.data.sources.table.categories import (
+    MAX_CATEGORIES,
+    Categories,
+    found_in,
+)
+from mimicdp.data.sources.table.doubts import PATIENT_NAME
 from mimicdp.data.sources.table.groups import read_groups
 from mimicdp.data.sources.table.reader import (
     UserTable,
@@ -20,14 +29,19 @@ from mimicdp.data.sources.table.reader import (
     read_columns,
     read_declared,
 )
+from mimicdp.data.sources.table.scoring import read_for_scoring
+from mimicdp.data.splits import split_by_rank
+from mimicdp.data.workspace import Workspace
 
-__all__ = ["UserTable", "category_name", "extract", "indicators", "read_declared"]
-
-MAX_CATEGORIES = 100
+logger = logging.getLogger(__name__)
 
 
-def extract(settings: DataSettings, workspace: Workspace) -> Extract:
+def read(settings: DataSettings, workspace: Workspace, purpose: Purpose) -> Cohort:
     options, path = settings.table, data_location(settings)
+    if purpose.columns is not None:
+        return read_for_scoring(path, purpose.columns, options)
+    if purpose.private:
+        return read_for_release(path, options)
     sheet = open_sheet(path, options, settings.subgroups or ())
     decimal = options.decimal or columns.decimal_mark(sheet, numeric_columns(sheet, options))
     table = _labelled(sheet, read_columns(sheet, options, decimal), options)
@@ -36,21 +50,41 @@ def extract(settings: DataSettings, workspace: Workspace) -> Extract:
     groups = read_groups(sheet, settings.subgroups or (), options, decimal)
     _refuse_unfit_features(sheet, names, categories)
     sheet.check()
-    patient = table.stay if table.patient is None else table.patient
-    split = split_by_patient(patient) if table.split is None else table.split
-    found = Extract(
-        path.name.partition(".")[0],
-        stay_table(table.stay, split, patient=patient),
-        _features(table, categories, len(names)),
-        names,
-        table.labels,
-        options.labels,
-        _account(sheet, path),
-        groups=groups,
-        table=options.model_copy(update={"decimal": decimal}),
-    )
+    found = _cohort(path.name.partition(".")[0], table, options, _account(sheet, path))
+    found = replace(found.encoded(categories), groups=groups)
     doubts.warn(sheet, table, found, options)
     return found
+
+
+def read_for_release(source: Path | pd.DataFrame, options: TableSettings) -> Cohort:
+    """The rows with their categories still to be chosen."""
+    origin = source if isinstance(source, Path) else Path()
+    table = read_declared(source, options)
+    for name in filter(PATIENT_NAME.fullmatch, [*table.numeric, *table.categories]):
+        logger.warning(
+            "The column %r is used as a feature. If it holds patient ids, name it as the "
+            "patient column, or the guarantee is for a row and not for a patient.",
+            name,
+        )
+    return _cohort("table", table, options, Funnel(origin))
+
+
+def _cohort(name: str, table: UserTable, options: TableSettings, funnel: Funnel) -> Cohort:
+    patient = table.stay if table.patient is None else table.patient
+    split = split_by_rank(patient) if table.split is None else table.split
+    return Cohort(
+        name,
+        stay_table(table.stay, split, patient=patient),
+        table.numbers,
+        [Column.numeric(each) for each in table.numeric],
+        table.labels,
+        options.labels,
+        funnel,
+        reading=Reading(table=options.model_copy(update={"decimal": table.decimal})),
+        vocabularies={key: Categories(key, cells) for key, cells in table.categories.items()},
+        identified_by="patient" if options.patient else "stay" if options.id else "position",
+        declares_test=table.split is not None,
+    )
 
 
 def _labelled(sheet: Sheet, table: UserTable, options: TableSettings) -> UserTable:
@@ -95,17 +129,6 @@ def _refuse_unfit_features(
         sheet.problems.append("no row has a known label. Check table.labels and table.missing")
     if (not names or len(set(names)) < len(names)) and not sheet.has_problems:
         sheet.problems.append("it needs at least one feature column, and no two of one name")
-
-
-def _features(table: UserTable, categories: Mapping[str, list[str]], count: int) -> np.ndarray:
-    if not categories:
-        return table.numbers
-    features, start = np.empty((len(table.stay), count), np.float32, order="F"), len(table.numeric)
-    features[:, :start] = table.numbers
-    for name, found in categories.items():
-        features[:, start : start + len(found)] = indicators(table.categories[name], found)
-        start += len(found)
-    return features
 
 
 def _account(sheet: Sheet, path: Path) -> Funnel:

@@ -2,18 +2,67 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mimicdp.core.columns import Column
+from mimicdp.core.errors import InputError
+from mimicdp.data.cohort import Cohort, Encoded
 from mimicdp.data.reading import cells
+from mimicdp.data.reading.layout import key
 
 _ZERO_FRACTION = re.compile(r"^(\d+)[.,]0{1,2}$", re.ASCII)
 # Data ids depend on the pattern above, which names the features. This one only matches cells.
 _SIGNED_ZERO_FRACTION = re.compile(r"^(-?\d+)[.,]0{1,2}$", re.ASCII)
+MAX_CATEGORIES = 100
+
+
+@dataclass(frozen=True)
+class Categories:
+    """The vocabulary of one categorical column."""
+
+    name: str
+    cells: pd.Series
+    most_names: int = MAX_CATEGORIES
+    votes_per_patient: int = 1
+
+    def votes(self, owners: np.ndarray) -> dict[str, int]:
+        """Each patient votes for the category in the first of their rows that has one."""
+        first = self.cells.astype(object).groupby(owners).first().dropna().value_counts()
+        votes = first.groupby(first.index.map(category_name)).sum()
+        return {str(name): int(count) for name, count in votes.items()}
+
+    def only(self, kept: np.ndarray) -> "Categories":
+        return Categories(self.name, self.cells[kept])
+
+    def encode(self, names: Sequence[str]) -> Encoded:
+        columns = [Column.indicator(self.name, each) for each in names]
+        return Encoded(indicators(self.cells, names), columns)
+
+
+def declared_categories(
+    declared: Mapping[str, Sequence[str]], cohort: Cohort
+) -> dict[str, list[str]]:
+    """The categories of `release.categories`, spelt as the reader spells cells."""
+    for name, values in declared.items():
+        if key(name) not in cohort.vocabularies:
+            raise InputError(
+                f"release.categories names {name!r}, which table.categorical lacks. Add it there."
+            )
+        if not 1 <= len(values) <= MAX_CATEGORIES:
+            raise InputError(
+                f"Column {name!r} has {len(values):,} declared categories, and needs from 1 to "
+                f"{MAX_CATEGORIES}. Group them, or declare none to have them selected privately."
+            )
+    return {
+        key(name): found_in(read_categories(pa.chunked_array([list(values)]), missing=()))
+        for name, values in declared.items()
+    }
 
 
 def read_categories(column: pa.ChunkedArray, missing: Sequence[str] | None) -> pd.Series:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from mimicdp.config.data import TableSettings
-from mimicdp.data.extract import Extract, has_both_classes
+from mimicdp.data.cohort import Cohort, has_both_classes
 from mimicdp.data.reading import cells
 from mimicdp.data.reading.layout import key
 from mimicdp.data.reading.sheet import Sheet, named_lines
@@ -31,7 +31,7 @@ ID_NAME = re.compile(
 _CHANGED = "The first release of mimicdp merged them, so this is a new data set, with new studies."
 
 
-def warn(sheet: Sheet, table: UserTable, found: Extract, options: TableSettings) -> None:
+def warn(sheet: Sheet, table: UserTable, found: Cohort, options: TableSettings) -> None:
     for doubt in (
         *_layout(sheet, found, options),
         *_numbers(sheet, table, options),
@@ -43,7 +43,7 @@ def warn(sheet: Sheet, table: UserTable, found: Extract, options: TableSettings)
         logger.warning("%s", doubt)
 
 
-def _layout(sheet: Sheet, found: Extract, options: TableSettings) -> Iterator[str]:
+def _layout(sheet: Sheet, found: Cohort, options: TableSettings) -> Iterator[str]:
     used = used_columns(sheet, options)
     yield from _unnamed(sheet, set(sheet.columns) - {*used, *map(key, options.ignore)})
     if not sheet.ends_cleanly and sheet.header[-1] in used:
@@ -157,7 +157,7 @@ def _categories(sheet: Sheet, table: UserTable, options: TableSettings) -> Itera
                 )
 
 
-def _labels(sheet: Sheet, found: Extract, options: TableSettings) -> Iterator[str]:
+def _labels(sheet: Sheet, found: Cohort, options: TableSettings) -> Iterator[str]:
     if left_out := sheet.skipped[UNLABELLED]:
         yield f"Rows without a known label are left out: {left_out:,}."
     learnable = has_both_classes(found.labels[(found.stays["split"] == "train").to_numpy()])
@@ -175,7 +175,7 @@ def _labels(sheet: Sheet, found: Extract, options: TableSettings) -> Iterator[st
                 )
 
 
-def _leaks(found: Extract) -> Iterator[str]:
+def _leaks(found: Cohort) -> Iterator[str]:
     for name, label in zip(found.label_names, found.labels.T, strict=True):
         ones, zeros = np.flatnonzero(label == 1), np.flatnonzero(label == 0)
         if min(len(ones), len(zeros)) < 5:
@@ -202,7 +202,7 @@ def _separates(first: np.ndarray, second: np.ndarray) -> bool:
     return not _overlap(first, second) and (known[0] > 0.5 or known == [0, 1])
 
 
-def _copies(found: Extract) -> Iterator[str]:
+def _copies(found: Cohort) -> Iterator[str]:
     hashes = np.zeros(len(found.features), np.uint64)
     for column in (*found.features.T, *found.labels.T):
         hashes = (hashes ^ hashes >> 29) * np.uint64(0x9E3779B97F4A7C15) + column.view(np.uint32)

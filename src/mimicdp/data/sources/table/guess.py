@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 
 from mimicdp.data.reading import cells
 from mimicdp.data.reading.sheet import Sheet
-from mimicdp.data.sources.table import MAX_CATEGORIES
-from mimicdp.data.sources.table.categories import read_categories
+from mimicdp.data.sources.table.categories import MAX_CATEGORIES, read_categories
 from mimicdp.data.sources.table.columns import (
     BOUND,
     MISSING_MARK,

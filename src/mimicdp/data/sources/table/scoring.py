@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.config.data import TableSettings
-from mimicdp.config.description import Reading
+from mimicdp.core.columns import Column
+from mimicdp.data.cohort import Cohort, Funnel, no_labels, stay_table
 from mimicdp.data.locations import TABLE_ENDINGS
 from mimicdp.data.reading import cells
-from mimicdp.data.reading.layout import inspect_table, key
+from mimicdp.data.reading.layout import inspect_table
 from mimicdp.data.reading.sheet import Sheet, read_sheet
 from mimicdp.data.sources.table import columns
 from mimicdp.data.sources.table.categories import indicators, read_categories
@@ -20,19 +21,30 @@ from mimicdp.data.sources.table.categories import indicators, read_categories
 logger = logging.getLogger(__name__)
 
 
-def feature_matrix(rows: pd.DataFrame, features: Sequence[str], reading: Reading) -> np.ndarray:
-    """Rows x features, with NaN where missing, from raw rows or from ready features."""
-    return _matrix(read_sheet(rows, _expected(features, reading.table)), features, reading.table)
-
-
-def read_table(path: Path, features: Sequence[str], reading: Reading) -> pd.DataFrame:
-    """A file's rows as features, indexed by their ids."""
-    options = reading.table
-    sheet = read_sheet(
-        path, [*_expected(features, options), options.id or "stay"], options.encoding
-    )
+def read_for_scoring(
+    source: Path | pd.DataFrame, features: Sequence[Column], options: TableSettings
+) -> Cohort:
+    """Raw rows or ready features, as the model's features in the model's order."""
+    expected = dict.fromkeys(each.variable if each.category else each.name for each in features)
+    id_names = list(dict.fromkeys(filter(None, (options.id, "stay", options.patient))))
+    sheet = read_sheet(source, [*expected, *id_names], options.encoding)
     values = _matrix(sheet, features, options)
-    return pd.DataFrame(values, _ids(sheet, options), list(features), copy=False)
+    ids = {name: _ids(sheet, name) for name in id_names if name in sheet}
+    stay = next((ids[name] for name in (options.id, "stay") if name in ids), None)
+    if stay is None and options.id and isinstance(source, Path):
+        logger.warning("There is no column %r, so rows are named by their place.", options.id)
+    patient = ids.get(options.patient or "")
+    return Cohort(
+        sheet.origin,
+        stay_table(columns.row_names(sheet.rows) if stay is None else stay, "", patient=patient),
+        values,
+        features,
+        no_labels(sheet.rows),
+        [],
+        Funnel(Path(sheet.origin)),
+        ids=ids,
+        identified_by="position" if patient is None else "patient",
+    )
 
 
 def holds_features(path: Path, features: Sequence[str]) -> bool:
@@ -41,28 +53,14 @@ def holds_features(path: Path, features: Sequence[str]) -> bool:
     return is_table and not inspect_table(path, features).missing(features)
 
 
-def _expected(features: Sequence[str], options: TableSettings) -> list[str]:
-    return list(dict.fromkeys(_category_of(name, options)[0] or name for name in features))
-
-
-def _category_of(feature: str, options: TableSettings) -> tuple[str, str]:
-    """The column and the category that a feature such as `ward=cardiac` stands for."""
-    column, equals, category = feature.partition("=")
-    for name in options.categorical if "=" in category else ():
-        if "=" in name and feature.startswith(f"{key(name)}="):
-            return key(name), feature.removeprefix(f"{key(name)}=")
-    return (column, category) if equals else ("", "")
-
-
-def _matrix(sheet: Sheet, features: Sequence[str], options: TableSettings) -> np.ndarray:
+def _matrix(sheet: Sheet, features: Sequence[Column], options: TableSettings) -> np.ndarray:
     numeric: dict[str, int] = {}
     categorical: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for place, feature in enumerate(features):
-        column, category = _category_of(feature, options)
-        if feature in sheet or not column:
-            numeric[feature] = place
+        if feature.name in sheet or feature.category is None:
+            numeric[feature.name] = place
         else:
-            categorical[column][category] = place
+            categorical[feature.variable][feature.category] = place
     if absent := [name for name in (*numeric, *categorical) if name not in sheet]:
         sheet.problems.insert(
             0, f"it lacks {len(absent):,} of the model's columns: {columns.listed(absent)}"
@@ -73,16 +71,12 @@ def _matrix(sheet: Sheet, features: Sequence[str], options: TableSettings) -> np
     values = np.empty((sheet.rows, len(features)), np.float32, order="F")
     for name in present:
         # An indicator is no cell of the user's, so the missing mark 0 does not apply to it.
-        marks = TableSettings() if _is_indicator(name, options) else options
+        marks = TableSettings() if features[numeric[name]].kind == "indicator" else options
         values[:, numeric[name]] = columns.read_numbers(sheet, name, decimal, marks)
     sheet.check()
     for name, places in categorical.items():
         values[:, list(places.values())] = _indicators(sheet, name, list(places), options)
     return values
-
-
-def _is_indicator(feature: str, options: TableSettings) -> bool:
-    return "=" in feature and _category_of(feature, options)[0] in map(key, options.categorical)
 
 
 def _indicators(sheet: Sheet, name: str, known: list[str], options: TableSettings) -> np.ndarray:
@@ -98,14 +92,8 @@ def _indicators(sheet: Sheet, name: str, known: list[str], options: TableSetting
     return found
 
 
-def _ids(sheet: Sheet, options: TableSettings) -> pd.Index:
-    for name in filter(None, (options.id, "stay")):
-        if name in sheet:
-            columns.refuse_rounded_ids(sheet, name)
-            sheet.check()
-            text = cells.trimmed(sheet.text(name))
-            text = text if cells.is_text(sheet[name]) else cells.without_zero_fraction(text)
-            return pd.Index(text.to_numpy(), name=name)
-    if options.id:
-        logger.warning("There is no column %r, so rows are named by their place.", options.id)
-    return pd.Index(columns.row_names(sheet.rows), name="stay")
+def _ids(sheet: Sheet, name: str) -> np.ndarray:
+    columns.refuse_rounded_ids(sheet, name)
+    sheet.check()
+    text = cells.trimmed(sheet.text(name))
+    return (text if cells.is_text(sheet[name]) else cells.without_zero_fraction(text)).to_numpy()

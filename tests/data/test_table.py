@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mimicdp.core.errors import InputError
 from mimicdp.data.reading.cells import read_numbers
-from mimicdp.data.reading.layout import Table
+from mimicdp.data.reading.layout import TableFile
 
 ROLES = {"labels": "died", "id": "visit", "patient": "person", "categorical": "ward"}
 
@@ -136,5 +136,5 @@ def test_bad_columns(frame, load):
 def test_numbers_survive_either_convention(values, mark, grouping):
     swap = str.maketrans(".,", ",." if mark == "," else ".,")
     cells = pa.table({"x": [f"{value:{grouping}.3f}".translate(swap) for value in values]})
-    found = read_numbers(Table("t.csv", ("x",), ";"), cells, ["x"], decimal=mark)
+    found = read_numbers(TableFile("t.csv", ("x",), ";"), cells, ["x"], decimal=mark)
     assert list(found[:, 0]) == [float(f"{value:.3f}") for value in values]

@@ -7,8 +7,7 @@ import pytest
 import torch
 from helpers import examples, training
 
-from mimicdp.core.columns import Column, names_of
-from mimicdp.core.columns import pools
+from mimicdp.core.columns import Column, names_of, pools
 from mimicdp.data.windows import Summary
 from mimicdp.search.analyses.audit import audit
 from mimicdp.training.model import InputLayer, Shape

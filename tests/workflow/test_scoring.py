@@ -125,7 +125,10 @@ def test_raw_icu_tables_score_as_their_stored_features(tmp_path, kind):
         pd.read_csv(tmp_path / n, index_col="stay") for n in ("raw.csv", "stored.csv")
     )
     assert expected.shape[1] == 25
-    pd.testing.assert_frame_equal(found.loc[expected.index], expected, atol=1e-6)
+    pd.testing.assert_frame_equal(found.iloc[:, :-2].loc[expected.index], expected, atol=1e-6)
+    real = pd.read_csv(raw / "ICUSTAYS.csv", index_col="ICUSTAY_ID")["SUBJECT_ID"]
+    assert list(found)[-2:] == ["icustay_id", "subject_id"] and found.icustay_id.is_unique
+    assert list(real[found.icustay_id]) == list(found.subject_id)
 
 
 def test_export_by_the_name_in_the_table(project, monkeypatch, capsys):

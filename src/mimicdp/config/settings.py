@@ -35,6 +35,7 @@ class Settings(AnalysisSettings, SearchSettings, DataSettings):
     epsilons: Numbers = (1.0, 2.0, 4.0, 9.0)
     delta: float = Field(default=1e-5, ge=1e-12, lt=1)
     privacy_unit: Literal["stay", "patient"] = "stay"
+    patient_rows: Literal["first", "all"] = "first"  # those trained on, with privacy_unit: patient
     device: Literal["auto", "cpu", "cuda"] = "auto"
     studies_per_gpu: int = Field(default=1, ge=1, le=8)
     code_version: Annotated[str, Field(pattern=r"^v[0-9a-f]{10}$")] | None = None
@@ -50,6 +51,12 @@ class Settings(AnalysisSettings, SearchSettings, DataSettings):
     @property
     def revision(self) -> str:
         return self.code_version or TRAINING_REVISION
+
+    @property
+    def unit(self) -> str:
+        """The unit of privacy as studies name it, so that stored ones keep their meaning."""
+        uses_all = (self.privacy_unit, self.patient_rows) == ("patient", "all")
+        return "whole_patient" if uses_all else self.privacy_unit
 
     @model_validator(mode="after")
     def _check_across_keys(self) -> Self:

@@ -14,6 +14,7 @@ RESEARCH_UNITS = {
     "stay": "one row of the training split: one ICU stay (or image, or table row). A patient with "
     "several stays is protected less.",
     "patient": "one patient of the training split. Training uses one stay of each.",
+    "whole_patient": "one patient of the training split, with all their rows.",
 }
 ACCOUNTANTS = {
     "rdp": "Rényi DP of the Poisson-subsampled Gaussian mechanism (Opacus)",

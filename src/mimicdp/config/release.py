@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from mimicdp.config.base import Section
-from mimicdp.config.data import Cells, Text
+from mimicdp.config.fields import Cells, Text
 
 
 class ReleaseSettings(Section):

@@ -12,8 +12,9 @@ from pydantic import (
 
 from mimicdp.config.analyses import ANALYSES
 from mimicdp.config.base import Name, Numbers, Section, as_list
-from mimicdp.config.data import DataSettings, UserPath
+from mimicdp.config.data import DataSettings
 from mimicdp.config.experiments import Experiment, RewardSearch, TrainingSettings
+from mimicdp.config.fields import UserPath
 from mimicdp.config.identity import TRAINING_REVISION
 from mimicdp.config.messages import unknown
 from mimicdp.config.release import ReleaseSettings

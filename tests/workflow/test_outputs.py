@@ -152,7 +152,7 @@ def test_a_wheel_runs_a_users_own_experiment_without_the_checkout(tmp_path):
         shutil.copy(project.folder / name, tmp_path / "new" / name)
     project = Project(tmp_path / "new")
     project.python = python
-    rules = [python, "-c", "from mimicdp.project import RULES; print(RULES)"]
+    rules = [python, "-c", "from mimicdp import WORKFLOW; print(WORKFLOW)"]
     assert subprocess.check_output(rules, text=True).startswith(str(site))
     project.snakemake("--cores", "2")
     assert (project.results / "figures/mine.pdf").exists()

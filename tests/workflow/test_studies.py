@@ -15,12 +15,13 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 from mimicdp.config.description import read_description
 from mimicdp.config.expansion import expand
+from mimicdp.config.study import StudyTask
 from mimicdp.core.errors import InputError
 from mimicdp.evaluation import study_tables
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.tuning_cost import tuning_cost_table
 from mimicdp.search import trainer  # noqa: F401  (so that forked writers start at once)
-from mimicdp.search.job import complete_study
+from mimicdp.search.job import complete_task
 from mimicdp.search.outcome import best_of
 from mimicdp.search.store import Store
 
@@ -34,7 +35,7 @@ def first_study(project, **changes):
 
 
 def complete(project, study, trials=TRIALS):
-    complete_study(study, trials, project.results, "cpu")
+    complete_task(StudyTask(study, trials), project.results, "cpu")
     outcomes = Store(project.results, study.id).outcomes()
     return [replace(outcome, seconds=0, train_seconds=[]) for outcome in outcomes]
 

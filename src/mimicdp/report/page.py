@@ -34,7 +34,9 @@ TABLES = {
 }
 
 
-def write_report(folder: Path, settings: Settings, warnings: Sequence[str] = ()) -> None:
+def write_report(
+    folder: Path, settings: Settings, warnings: Sequence[str] = (), out: Path | None = None
+) -> None:
     """`warnings` are those about the config."""
     run = RunRecord(**read_json(folder / "tables" / "run.json"))
     config = settings.model_dump(mode="json")
@@ -64,7 +66,7 @@ def write_report(folder: Path, settings: Settings, warnings: Sequence[str] = ())
         tables=[_table(name, table) for name, table in tables.items() if len(table)],
         config=yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True),
     )
-    write_text(folder / "report.html", page)
+    write_text((out or folder) / "report.html", page)
 
 
 def _summary(run: RunRecord, tables: dict[str, pd.DataFrame], metric: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
+from pathlib import Path
 from pkgutil import resolve_name
 
 import matplotlib.style
@@ -47,8 +48,8 @@ def draw(name: str, tables: Tables, plot: Plot) -> tuple[Canvas, pd.DataFrame]:
     return canvas, numbers.assign(dataset=tables.info.label)
 
 
-def write_figure(name: str, tables: Tables, plot: Plot) -> None:
-    out = tables.folder / "figures"
+def write_figure(name: str, tables: Tables, plot: Plot, out: Path | None = None) -> None:
+    out = (out or tables.folder) / "figures"
     with styled(plot):
         canvas, numbers = draw(name, tables, plot)
         for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):

@@ -78,6 +78,42 @@ def test_raw_rows_in_python(model):
     pd.testing.assert_frame_equal(found, expected[5:9], atol=1e-6)
 
 
+def test_a_series_or_a_dict_is_scored_as_a_table_is(model):
+    loaded, expected, rows = mimicdp.load_model(model[0]), model[1], visits()
+    for given in (rows.iloc[5], rows.iloc[5].to_dict(), rows[5:6].to_dict("list")):
+        np.testing.assert_allclose(loaded.predict(given), expected[5:6], atol=1e-6)
+    for given in (rows.to_numpy(), [1, 2], None, {"a": [1], "b": [1, 2]}, rows["a"]):
+        with pytest.raises(mimicdp.InputError):
+            loaded.predict(given)
+
+
+def test_an_export_states_no_epsilon_and_is_kept_private(tmp_path, capsys):
+    path = exported(create(tmp_path))
+    privacy = mimicdp.load_model(path).privacy
+    assert privacy["epsilon"] is None and 0 < privacy["research_epsilon"] <= 2
+    assert "use `mimicdp release`" in capsys.readouterr().out
+    assert path.stat().st_mode & 0o077 == 0 and not list(tmp_path.glob("*.html"))
+
+
+def test_a_function_with_the_same_layers_and_other_outputs_is_refused(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    code = (
+        "from torch import nn\ndef build(inputs, outputs):\n"
+        "    return nn.Sequential(nn.Linear(inputs, 4), nn.GELU(), nn.Linear(4, outputs))\n"
+    )
+    (tmp_path / "mine.py").write_text(code)
+    own = {"own": {"factor": "model", "values": ["mine:build"]}}
+    exported(create(tmp_path, run=["own"], experiments=own))
+    (tmp_path / "renamed.py").write_text(code)
+    (tmp_path / "mine.py").write_text(code.replace("GELU", "ReLU"))
+    arguments = ["predict", "model.npz", "stays.csv", "scores.csv", "--build"]
+    assert main([*arguments, "mine:build"]) == 1
+    assert "gives other outputs" in capsys.readouterr().err
+    assert main([*arguments, "renamed:build"]) == 0
+
+
 def test_one_row_is_read_in_the_trained_number_format(model, tmp_path):
     (tmp_path / "new.csv").write_text("visit;a;b;c;d;ward;icd\n=1+1;1,234;0;0;0;?;250\n")
     row = pd.DataFrame({"a": [1.234], "b": 0, "c": 0, "d": 0, "ward": None, "icd": 250})

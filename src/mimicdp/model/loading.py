@@ -21,8 +21,7 @@ from mimicdp.training.additive.predictor import Additive
 def load_model(path: Path, build: Callable[..., Any] | None = None) -> Model:
     try:
         model = _from_arrays(load_arrays(path, kind="model"), build)
-        # Arrays that do not fit each other fail here, and not later among a user's rows.
-        if np.isfinite(model.risks(blank_row(model.transform)).reshape(len(model.labels))).all():
+        if _is_whole(model):
             return model
     except (AttributeError, LookupError, RuntimeError, TypeError, ValueError):
         pass
@@ -30,6 +29,19 @@ def load_model(path: Path, build: Callable[..., Any] | None = None) -> Model:
         f"{path} is damaged, or is not a saved model. Restore it from a copy, or name a file "
         "that `mimicdp export` or `mimicdp release` wrote."
     )
+
+
+def _is_whole(model: Model) -> bool:
+    """Arrays that do not fit each other fail here, and not later among a user's rows."""
+    sizes = (
+        {len(each) for each in vars(model.transform).values()},
+        {len(model.labels), *map(len, vars(model.calibration).values())},
+    )
+    logits = model.predictor.logits(model.transform, blank_row(model.transform))
+    fits = logits.shape == (1, len(model.labels)) and np.isfinite(logits).all()
+    if isinstance(model.predictor, Additive):
+        fits = fits and model.predictor.coefficients.shape == (len(model.features), logits.size)
+    return bool(fits) and all(len(each) == 1 for each in sizes)
 
 
 def _from_arrays(arrays: Mapping[str, np.ndarray], build: Callable[..., Any] | None) -> Model:

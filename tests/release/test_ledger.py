@@ -1,9 +1,11 @@
 import dp_accounting
 import numpy as np
+import pandas as pd
 import pytest
 from opendp import combinators, domains, measurements, metrics
 from scipy import stats
 
+import mimicdp
 from mimicdp.privacy.audit import gaussian_lower_bound, guess
 from mimicdp.privacy.ledger import Ledger, rho_for
 from mimicdp.privacy.sums import ALLOWANCE, Sum
@@ -84,3 +86,12 @@ def test_several_votes_cost_noise_in_their_square_root():
     (entry,) = ledger.entries
     assert (entry.sensitivity, entry.noise, entry.rho) == pytest.approx((7, 7, 0.5))
     assert 1e-11 < entry.delta <= 1e-9
+
+
+def test_the_delta_of_a_selection_shrinks_with_the_noisy_number_of_patients():
+    rows = pd.DataFrame({"ward": ["a", "b", "c", "c\0"] * 5000, "died": [0, 1, 1, 0, 0] * 4000})
+    rows["age"] = np.arange(len(rows)) / 400
+    model = mimicdp.fit(rows, "died", 0.2, categories=["ward"])
+    delta = sum(entry["delta"] for entry in model.privacy["ledger"])
+    assert 3e-4 < delta * model.counts["patients"] <= 1e-3
+    assert {"ward=a", "ward=b", "ward=c"} <= set(model.features)

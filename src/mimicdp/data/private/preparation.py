@@ -34,7 +34,7 @@ def prepare(cohort: Cohort, declared: Mapping[str, Sequence[str]], ledger: Ledge
     rows_of_patient = np.bincount(owners)[owners]
     counts = private_counts(cohort.labels.astype(np.float32), rows_of_patient, ledger)
     undeclared = {name: each for name, each in cohort.vocabularies.items() if name not in declared}
-    chosen = {**declared, **selected_names(undeclared, owners, ledger)}
+    chosen = {**declared, **selected_names(undeclared, owners, counts.patients, ledger)}
     cohort = cohort.encoded(chosen)
     transform = _private_transform(cohort, rows_of_patient, counts, ledger)
     return Prepared(cohort, chosen, transform, counts, rows_of_patient)

@@ -10,6 +10,7 @@ from mimicdp.config.data import DataSettings
 from mimicdp.config.sources import CCS_ICD10
 from mimicdp.core.errors import InputError
 from mimicdp.data.build import read_cohort
+from mimicdp.data.locations import downloads
 from mimicdp.data.mimic import published
 from mimicdp.data.mimic.editions import MIMIC_IV
 from mimicdp.data.mimic.resources import read_resources
@@ -135,11 +136,6 @@ def test_values(found, variable, low, high, count):
     assert [first[f"{variable}|all|{name}"] for name in ("min", "max", "len")] == [low, high, count]
 
 
-def test_death_is_the_flag_and_not_the_date(tmp_path, mimic4_resources):
-    found = read(tmp_path, mimic4_resources, tables(), "mortality")
-    assert list(found.stays["patient"][found.labels[:, 0] == 1]) == ["2"]
-
-
 @pytest.mark.parametrize("place", ["core/", ""])
 def test_version_1s_folders_and_a_flat_folder(found, tmp_path, mimic4_resources, place):
     moved = {name.replace("hosp/", place): table for name, table in tables().items()}
@@ -178,10 +174,41 @@ def test_the_icd10_groups_in_both_forms(tmp_path, mimic4_resources):
     assert read_resources(folder, MIMIC_IV).phenotypes.of_icd10 == expected
 
 
-def test_a_large_database_with_a_cut_chart_is_warned_of(caplog):
-    counts, heart_rates = {"PATIENTS rows": 1000, "ICD-10 codes": 1967}, np.ones(1000)
-    assert published.mimic_iv_name(counts, heart_rates) == "MIMIC-IV"
+def test_death_is_the_flag_and_needs_no_icd10_groups(tmp_path, mimic4_resources):
+    folder = shutil.copytree(mimic4_resources, tmp_path / "resources")
+    (folder / "phenotypes_icd10.csv").unlink()
+    found = read(tmp_path, folder, tables(), "mortality")
+    assert list(found.stays["patient"][found.labels[:, 0] == 1]) == ["2"]
+    for task, needed in [("mortality", False), ("phenotyping", True)]:
+        names = [each.path.name for each in downloads(DataSettings(source="mimic4", task=task))]
+        assert (CCS_ICD10 in names) == needed
+
+
+def test_laboratory_ids_are_checked_against_the_dictionary(
+    tmp_path, mimic4_resources, reference, caplog
+):
+    items = pd.read_csv(reference / "mimic-iv-demo/hosp/d_labitems.csv.gz")
+    read(tmp_path, mimic4_resources, tables() | {"hosp/d_labitems": items[items.itemid != 52027]})
+    assert "lacks item 52027 (Glucose)" in caplog.text
+    items.loc[items.itemid == 50820, "label"] = "Phenytoin"
+    with pytest.raises(InputError, match=r"item 50820 is 'Phenytoin', where pH is expected"):
+        read(tmp_path, mimic4_resources, tables() | {"hosp/d_labitems": items})
+
+
+def test_a_version_is_named_and_a_cut_table_is_warned_of(caplog):
+    tables = ["PATIENTS rows", "ICUSTAYS rows", "LABEVENTS rows", "CHARTEVENTS rows"]
+    counts = dict(zip(tables, [364_627, 94_458, 158_374_764, 432_997_491], strict=True))
+    assert published.mimic_iv_name(counts, np.ones(9)) == "MIMIC-IV 3.1"
     assert not caplog.text
+    counts["LABEVENTS rows"] -= 1
+    assert published.mimic_iv_name(counts, np.ones(9)) == "MIMIC-IV (partial or altered)"
+    assert "158,374,763 LABEVENTS rows instead of 158,374,764" in caplog.text
+
+
+def test_an_unknown_version_with_a_cut_chart_is_warned_of(caplog):
+    counts, heart_rates = {"PATIENTS rows": 1000, "ICD-10 codes": 1967}, np.ones(1000)
+    assert published.mimic_iv_name(counts, heart_rates) == "MIMIC-IV (unknown version)"
+    assert "neither version 2.2 nor 3.1" in caplog.text
     heart_rates[900:] = 0
     assert published.mimic_iv_name(counts, heart_rates) == "MIMIC-IV (partial or altered)"
     assert "10% of the stays have no heart rate" in caplog.text

@@ -39,6 +39,8 @@ class Source:
     without_data_dir: str = ""
     # Fetched likewise when resources_dir is unset.
     resources: dict[str, str] = field(default_factory=dict)
+    # More of those, which only task: phenotyping needs.
+    phenotype_resources: dict[str, str] = field(default_factory=dict)
     # How the names begin of files in resources_dir that may stand in for those.
     other_resources: tuple[str, ...] = ()
     has_mortality: bool = True
@@ -78,8 +80,9 @@ _MIMIC3 = Source(
 )
 _MIMIC4 = replace(
     _MIMIC3,
-    names=(*_TABLES, "hosp", "icu", "core"),
-    resources=_ITEMS_AND_PHENOTYPES | _ICD10,
+    names=(*_TABLES, "d_labitems", "hosp", "icu", "core"),
+    resources=_ITEMS_AND_PHENOTYPES,
+    phenotype_resources=_ICD10,
     other_resources=(ICD10_GROUPS,),
 )
 

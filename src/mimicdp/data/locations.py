@@ -30,7 +30,7 @@ def downloads(settings: DataSettings) -> list[Download]:
     source = SOURCES[settings.source]
     wanted = [
         (data_location(settings), {} if settings.data_dir else source.downloads),
-        (resources_location(settings), {} if settings.resources_dir else source.resources),
+        (resources_location(settings), {} if settings.resources_dir else _resources(settings)),
     ]
     return [
         Download(folder / _name(url), url, checksum)
@@ -61,7 +61,7 @@ def user_files(settings: DataSettings) -> list[Path]:
     if settings.data_dir is not None and source.data_dir:
         found += _files_under(settings.data_dir, *source.names)
     if settings.resources_dir is not None and source.resources:
-        stems = (_name(url).partition(".")[0].lower() for url in source.resources)
+        stems = (_name(url).partition(".")[0].lower() for url in _resources(settings))
         found += _files_under(settings.resources_dir, *stems, *source.other_resources)
     return sorted(set(found))
 
@@ -80,6 +80,11 @@ def find_file(folder: Path, *names: str) -> Path | None:
 
 def find_table(folder: Path, name: str) -> Path | None:
     return find_file(folder, *(name + ending for ending in TABLE_ENDINGS))
+
+
+def _resources(settings: DataSettings) -> dict[str, str]:
+    source = SOURCES[settings.source]
+    return source.resources | (source.phenotype_resources if settings.task == "phenotyping" else {})
 
 
 def _name(url: str) -> str:

@@ -1,6 +1,6 @@
 """Observations -> six statistics in seven windows of each variable, and an hourly series."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -32,7 +32,7 @@ class Summary:
         order = np.argsort(channel, kind="stable")
         channel, hours, value = channel[order], hours[order], value[order]
         by_channel = self.features.reshape(-1, len(WINDOWS), len(STATISTICS))
-        starts = _run_starts(channel)
+        starts = run_starts(channel)
         by_channel[channel[starts]] = _window_statistics(starts, hours, value)
         self.observed[stay] = True
         self._hourly.append(_last_in_hour(channel, hours, value, len(self.variables)))
@@ -47,7 +47,8 @@ class Summary:
         return HourlySeries(stay, hour, values, self.variables)
 
 
-def _run_starts(values: np.ndarray) -> np.ndarray:
+def run_starts(values: np.ndarray) -> np.ndarray:
+    """Where each run of equal values begins. No value may be negative."""
     return np.flatnonzero(np.diff(values, prepend=-1))
 
 
@@ -57,14 +58,20 @@ def _window_statistics(starts: np.ndarray, hours: np.ndarray, value: np.ndarray)
     channel = np.repeat(np.arange(len(starts)), lengths)
     first, last = hours[starts], hours[starts + lengths - 1]
     statistics = []
-    for end, share in WINDOWS.values():
-        span = (last - first) * share / 100
-        if end == "first":
-            inside = hours < np.repeat(first + span + MARGIN_HOURS, lengths)
-        else:
-            inside = hours > np.repeat(last - span - MARGIN_HOURS, lengths)
+    for end, edge in window_edges(first, last, MARGIN_HOURS):
+        edges = np.repeat(edge, lengths)
+        inside = hours < edges if end == "first" else hours > edges
         statistics.append(_statistics(channel[inside], value[inside]))
     return np.stack(statistics, axis=1)
+
+
+def window_edges(
+    first: np.ndarray, last: np.ndarray, margin: float
+) -> Iterator[tuple[str, np.ndarray]]:
+    """For each window, the end of the span that it touches, and the time of its other edge."""
+    for end, share in WINDOWS.values():
+        span = (last - first) * share / 100
+        yield end, first + span + margin if end == "first" else last - span - margin
 
 
 def _statistics(channel: np.ndarray, value: np.ndarray) -> np.ndarray:
@@ -78,6 +85,18 @@ def _statistics(channel: np.ndarray, value: np.ndarray) -> np.ndarray:
     square = deviation * deviation
     m2 = np.bincount(channel, square) / count
     m3 = np.bincount(channel, square * deviation) / count
+    return describe(low, high, mean, m2, m3, count)
+
+
+def describe(
+    low: np.ndarray,
+    high: np.ndarray,
+    mean: np.ndarray,
+    m2: np.ndarray,
+    m3: np.ndarray,
+    count: np.ndarray,
+) -> np.ndarray:
+    """A row of STATISTICS for each window, given its second and third central moments."""
     std = np.sqrt(m2)
     varies = (low < high) & (m2 > np.square(1e-15 * mean)) & (m2 * std > 0)
     skew = np.divide(m3, m2 * std, out=np.zeros_like(m3), where=varies)

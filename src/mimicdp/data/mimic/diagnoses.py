@@ -20,10 +20,10 @@ FORMER_CODES = {"J1282": "J1289"}
 _FIX = "That file may be truncated; copy it again."
 
 
-def check_codes(path: Path, frame: pd.DataFrame, phenotypes: Phenotypes) -> None:
+def check_codes(path: Path, frame: pd.DataFrame, phenotypes: Phenotypes, edition: Edition) -> None:
     """Refuse codes that were read as numbers on their way here: 0389 and 389 are two diseases."""
     frame, known = _with_version(frame), phenotypes.of_icd9.keys()
-    column = "icd_code" if phenotypes.of_icd10 else "icd9_code"
+    column = "icd_code" if edition.has_icd10 else "icd9_code"
     if not frame["icd_version"].isin([9, 10]).all():
         raise InputError(f"{path}: icd_version must be 9 or 10. Use the original file.")
     codes = set(frame["icd_code"][frame["icd_version"] == 9])
@@ -64,7 +64,7 @@ def phenotype_labels(
         "ICD-9 diagnoses in no phenotype": int((is_icd9 & (label < 0)).sum()),
         "ICD-10 diagnoses in no phenotype": int((~is_icd9 & (label < 0)).sum()),
     }
-    return labels, stays.index.isin(found["row"]), Counter(unused if edition.has_icd10 else {})
+    return labels, stays.index.isin(found["row"]), Counter(unused if phenotypes.of_icd10 else {})
 
 
 def _with_version(frame: pd.DataFrame) -> pd.DataFrame:

@@ -66,6 +66,12 @@ _IV_DEMO = {
     "ADMISSIONS rows": 275,
     "PATIENTS rows": 100,
 }
+# The counts are those of validate.sql in mimic-code (MIT Laboratory for Computational Physiology).
+_IV_TABLES = ("PATIENTS rows", "ICUSTAYS rows", "LABEVENTS rows", "CHARTEVENTS rows")
+_IV_VERSIONS = {
+    "2.2": dict(zip(_IV_TABLES, (299_712, 73_181, 118_171_367, 313_645_063), strict=True)),
+    "3.1": dict(zip(_IV_TABLES, (364_627, 94_458, 158_374_764, 432_997_491), strict=True)),
+}
 # Every stay of MIMIC-IV's demo has this variable.
 CHARTED = HEART_RATE
 MAX_UNCHARTED_SHARE = 0.02
@@ -90,17 +96,26 @@ def release_name(
 
 
 def mimic_iv_name(counts: Mapping[str, int], charted: np.ndarray) -> str:
-    """Its versions differ in size, so a large one is judged by the stays that lack a chart."""
+    """The name for figures. A version is known by the size of any one table, and must then have
+    all of its counts. `charted` is each stay's number of heart rates."""
+    altered = "MIMIC-IV (partial or altered)"
     if counts["PATIENTS rows"] <= _DEMO_PATIENTS:
-        if _agrees(counts, _IV_DEMO | _IV_SHARED, "the demo"):
-            return "MIMIC-IV demo"
-    elif (share := np.mean(charted == 0)) > MAX_UNCHARTED_SHARE:
+        return "MIMIC-IV demo" if _agrees(counts, _IV_DEMO | _IV_SHARED, "the demo") else altered
+    for version, expected in _IV_VERSIONS.items():
+        if any(counts.get(table) == rows for table, rows in expected.items()):
+            name = f"MIMIC-IV {version}"
+            return name if _agrees(counts, expected | _IV_SHARED, name) else altered
+    logger.warning(
+        "This is neither version %s of MIMIC-IV, so a table that was cut short cannot be told by "
+        "its number of rows. Check the files against the published checksums.",
+        " nor ".join(_IV_VERSIONS),
+    )
+    if (share := np.mean(charted == 0)) > MAX_UNCHARTED_SHARE:
         logger.warning(
             "%.0f%% of the stays have no heart rate. CHARTEVENTS may be cut short.", 100 * share
         )
-    elif _agrees(counts, _IV_SHARED, "the benchmark"):
-        return "MIMIC-IV"
-    return "MIMIC-IV (partial or altered)"
+        return altered
+    return "MIMIC-IV (unknown version)" if _agrees(counts, _IV_SHARED, "the benchmark") else altered
 
 
 def _agrees(found: Mapping[str, int], expected: Mapping[str, int], release: str) -> bool:

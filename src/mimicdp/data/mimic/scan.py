@@ -2,14 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from mimicdp.core.errors import InputError
 from mimicdp.core.progress import progress
+from mimicdp.data.buckets import Buckets
 from mimicdp.data.mimic.editions import Edition, Events
 from mimicdp.data.mimic.tables import Tables, whole
 from mimicdp.data.reading.layout import TableFile
@@ -35,38 +33,22 @@ FROM (
 
 
 def scan_events(
-    db: Connection, tables: Tables, edition: Edition, items: Iterable[int], buckets: list[Path]
+    db: Connection, tables: Tables, edition: Edition, items: Iterable[int], buckets: Buckets
 ) -> dict[str, int]:
-    """Write the buckets, and return each table's number of rows."""
+    """Fill the buckets, and return each table's number of rows."""
     rows = dict.fromkeys(edition.events, 0)
-    writers: dict[int, pa.RecordBatchStreamWriter] = {}
-    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    with ExitStack() as stack:
+    with buckets.filling() as add:
         for name, layout in edition.events.items():
             for piece in _scan_table(db, tables[name], layout, items):
                 rows[name] += piece.num_rows
-                for number, events in _by_bucket(piece, len(buckets)):
-                    if number not in writers:
-                        sink = stack.enter_context(buckets[number].open("wb"))
-                        writer = pa.ipc.new_stream(sink, events.schema, options=options)
-                        writers[number] = stack.enter_context(writer)
-                    writers[number].write_table(events)
+                events = piece.filter(piece["subject_id"].is_valid())
+                add(events, events["subject_id"].to_numpy())
     if not rows["CHARTEVENTS"]:
         path = whole(tables["CHARTEVENTS"]).path
         raise InputError(f"{path} has a header but no rows. Copy it again.")
     if not rows["LABEVENTS"]:
         logger.warning("%s has a header but no rows.", whole(tables["LABEVENTS"]).path.name)
     return rows
-
-
-def read_buckets(buckets: list[Path]) -> Iterator[pa.Table]:
-    """All the events of some patients at a time."""
-    with progress("Features", len(buckets), "bucket") as report:
-        for done, path in enumerate(buckets, 1):
-            if path.exists():
-                with path.open("rb") as stored:
-                    yield pa.ipc.open_stream(stored).read_all()
-            report(done)
 
 
 def _scan_table(
@@ -81,12 +63,3 @@ def _scan_table(
     for part in parts:
         with progress(part.path.name, part.path.stat().st_size, "byte") as report:
             yield from stream(db, part, columns, statement, report)
-
-
-def _by_bucket(piece: pa.Table, buckets: int) -> Iterator[tuple[int, pa.Table]]:
-    events = piece.filter(piece["subject_id"].is_valid())
-    bucket = (events["subject_id"].to_numpy() % buckets).astype(np.uint16)
-    events = events.take(np.argsort(bucket, kind="stable"))
-    counts = np.bincount(bucket)
-    for number in np.flatnonzero(counts):
-        yield int(number), events.slice(counts[:number].sum(), counts[number])

@@ -4,6 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,16 @@ import pandas as pd
 
 from mimicdp.config.data import DataSettings, Task
 from mimicdp.config.sources import ITEM_MAP
+from mimicdp.data.buckets import Buckets
 from mimicdp.data.cohort import Cohort, Funnel, Purpose, no_labels, stay_table
 from mimicdp.data.download import fetch
 from mimicdp.data.locations import data_location, downloads, resources_location
 from mimicdp.data.mimic import cohort, diagnoses, published
 from mimicdp.data.mimic.editions import EDITIONS, MIMIC_III, Edition
 from mimicdp.data.mimic.episodes import summarise
+from mimicdp.data.mimic.laboratory import check_laboratory_items
 from mimicdp.data.mimic.resources import Item, read_items, read_resources
-from mimicdp.data.mimic.scan import read_buckets, scan_events
+from mimicdp.data.mimic.scan import scan_events
 from mimicdp.data.mimic.tables import Tables, open_tables, read_small_tables, whole
 from mimicdp.data.reading.query import Connection, connect
 from mimicdp.data.windows import Summary
@@ -27,8 +30,6 @@ from mimicdp.data.workspace import Workspace
 logger = logging.getLogger(__name__)
 
 PATIENTS_PER_BUCKET = 500
-# Each is an open file during the scan.
-MAX_BUCKETS = 200
 _OBSERVED = "has a value during the period"
 
 
@@ -47,11 +48,16 @@ def read_folder(
     edition: Edition = MIMIC_III,
 ) -> Cohort:
     tables = open_tables(folder, edition, small := edition.small_tables(labelled=True))
-    resources, funnel = read_resources(resources_dir, edition), Funnel(folder)
+    # Only the phenotypes need the ICD-10 groups.
+    grouped = edition.has_icd10 and task == "phenotyping"
+    resources = read_resources(resources_dir, replace(edition, has_icd10=grouped))
+    check_laboratory_items(folder, edition, resources.items)
+    funnel = Funnel(folder)
     with _connect(workspace) as db:
         frames = read_small_tables(db, tables, small)
         for name in ("D_ICD_DIAGNOSES", "DIAGNOSES_ICD"):
-            diagnoses.check_codes(whole(tables[name]).path, frames[name], resources.phenotypes)
+            path = whole(tables[name]).path
+            diagnoses.check_codes(path, frames[name], resources.phenotypes, edition)
         stays = cohort.select_cohort(frames, edition, task, funnel)
         phenotypes, diagnosed, unused = diagnoses.phenotype_labels(
             stays, frames, resources.phenotypes, edition
@@ -67,6 +73,8 @@ def read_folder(
     listed = _listed(stays, cohort.splits(stays, resources))
     rows |= {name: len(frame) for name, frame in frames.items()}
     counts = {f"{name} rows": count for name, count in rows.items()} | resources.counts
+    if not grouped:
+        del counts["ICD-10 codes"]
     if synthetic := (folder / published.MARKER).exists():
         name = published.SYNTHETIC_NAME
     elif edition is MIMIC_III:
@@ -98,6 +106,7 @@ def _without_labels(settings: DataSettings, workspace: Workspace) -> Cohort:
         if download.path.stem == ITEM_MAP:
             fetch(download)
     items, funnel = read_items(resources_location(settings), edition), Funnel(folder)
+    check_laboratory_items(folder, edition, items)
     with _connect(workspace) as db:
         frames = read_small_tables(db, tables, small)
         stays = cohort.select_cohort(frames, edition, settings.task, funnel)
@@ -145,10 +154,10 @@ def _observe(
 ) -> tuple[Summary, Counter[str], dict[str, int]]:
     """Features, dropped values and each event table's rows. `stays` must include those that
     are dropped later, as their events are on the patient's timeline."""
-    count = min(math.ceil(stays["subject_id"].nunique() / PATIENTS_PER_BUCKET), MAX_BUCKETS)
-    buckets = [workspace.folder / f"events{number}.arrow" for number in range(count)]
+    count = math.ceil(stays["subject_id"].nunique() / PATIENTS_PER_BUCKET)
+    buckets = Buckets.in_folder(workspace.folder, count)
     rows = scan_events(db, tables, edition, items, buckets)
-    return *summarise(db, stays, items, read_buckets(buckets), edition), rows
+    return *summarise(db, stays, items, buckets.read("Features"), edition), rows
 
 
 def _listed(stays: pd.DataFrame, split: object) -> pd.DataFrame:

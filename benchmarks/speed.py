@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from benchmarks import bootstrap, operations, start_up, step, trial
+from benchmarks import bootstrap, models, operations, start_up, step, trial
 from benchmarks.timing import DEVICE
 from mimicdp.evaluation.formats import write_csv
 from mimicdp.training.device import device_name
@@ -27,6 +27,7 @@ def measure_preprocessing() -> Iterator[dict]:
 
 PARTS = {
     **{name: lambda name=name: step.measure([name]) for name in step.MODELS},
+    "models": models.measure,
     "start_up": start_up.measure,
     "trial": trial.measure,
     "bootstrap": bootstrap.measure,

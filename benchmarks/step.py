@@ -41,8 +41,10 @@ class RowLoss(nn.Module):
         return rows if self.reduction == "none" else rows.mean()
 
 
-def ours(settings: Hyperparameters, data: Examples, seeds: int = 1) -> Runner:
-    plan = replace(make_plan(settings, rows=len(data), epsilon=None, delta=1e-5), steps=2**30)
+def ours(
+    settings: Hyperparameters, data: Examples, seeds: int = 1, delta: float | None = 1e-5
+) -> Runner:
+    plan = replace(make_plan(settings, rows=len(data), epsilon=None, delta=delta), steps=2**30)
     training = Training(settings, plan, data, range(seeds))
     return lambda count: training.run((training.steps + count) / plan.steps)
 
@@ -56,11 +58,11 @@ def _batches(settings: Hyperparameters, data: Examples) -> Iterator[tuple]:
     if settings.batch_size == "full":
         return itertools.repeat((data.x, data.y))
     order = torch.randperm(len(data), device=DEVICE).split(settings.batch_size)[:-1]
-    return ((data.x.index_select(0, r), data.y.index_select(0, r)) for r in itertools.cycle(order))
+    return ((data.inputs(rows), data.y.index_select(0, rows)) for rows in itertools.cycle(order))
 
 
 def peer(settings: Hyperparameters, data: Examples, mode: str) -> Runner:
-    model = build_model(settings, data.shape, seed=0, private=True).to(DEVICE)
+    model = build_model(settings, data.shape, seed=0, private=mode != "non_private").to(DEVICE)
     optimizer = torch.optim.Adam(model.parameters(), weight_decay=0.001, fused=True)
     criterion, size, batches = (
         nn.BCEWithLogitsLoss(),

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from helpers import write_dataset
 
-from mimicdp.config.study import Study
+from mimicdp.config.study import Study, StudyTask
 from mimicdp.search import reinforcement
-from mimicdp.search.job import complete_study
+from mimicdp.search.job import complete_task
 from mimicdp.search.store import Store
 
 GOLDEN = Path(__file__).with_name("golden.json")
@@ -55,7 +55,7 @@ def results_of(case, folder):
     keys = {"data": data, "code": "golden", "seeds": (0, 1), "delta": 1e-5, "epsilon": 2}
     keys |= {"space": {}, **CASES[case], "fixed": FIXED | CASES[case].get("fixed", {})}
     study = Study(**keys)
-    complete_study(study, 7 if study.space else 1, folder, "cpu")
+    complete_task(StudyTask(study, 7 if study.space else 1), folder, "cpu")
     return [
         [*each.steps, each.epsilon_spent or 0, *each.params.values(), *each.val_loss]
         for each in Store(folder, study.id).outcomes()
@@ -80,12 +80,14 @@ def test_results_are_those_of_the_revision(case, tmp_path):
     assert np.concatenate(found) == pytest.approx(np.concatenate(expected), rel=1e-4), ADVICE
 
 
-def test_a_per_patient_study_trains_on_one_stay_of_each(tmp_path):
+def test_a_per_patient_study_trains_on_one_stay_of_each_or_on_all(tmp_path):
     fixed = FIXED | {"batch_size": "full", "noise_multiplier": 5}
-    data = write_dataset(tmp_path / "data")
-    study = Study(
-        data=data, code="", seeds=(0,), fixed=fixed, space={}, delta=1e-5, privacy_unit="patient"
-    )
-    complete_study(study, 1, tmp_path, "cpu")
-    (outcome,) = Store(tmp_path, study.id).outcomes()
-    assert outcome.expected_batch_size == 120  # of 240 training stays, two for each patient
+    keys = {"data": write_dataset(tmp_path / "data"), "code": "", "seeds": (0,), "delta": 1e-5}
+    found = {}
+    for unit in ("stay", "patient", "whole_patient"):
+        study = Study(**keys, fixed=fixed, space={}, privacy_unit=unit)
+        complete_task(StudyTask(study, 1), tmp_path, "cpu")
+        (found[unit],) = Store(tmp_path, study.id).outcomes()
+    # There are 240 training stays, two for each patient.
+    assert [each.expected_batch_size for each in found.values()] == [240, 120, 240]
+    assert found["whole_patient"].val_loss != found["stay"].val_loss  # by the clipping alone

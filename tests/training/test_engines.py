@@ -105,7 +105,7 @@ def test_torchs_private_adam_kernel_still_does_what_its_public_adam_does():
     for scale in (1, 1e-8, 30):
         weights.grad = run.engine.total.normal_(0, scale) / run.plan.expected_batch_size
         adam.step()
-        run.engine._update()
+        run.engine.update()
     torch.testing.assert_close(run.engine.weights, weights.detach())
 
 

@@ -1,5 +1,6 @@
 """A user's own model: planned without running it, checked, trained and stored."""
 
+import copy
 import sys
 from pathlib import Path
 
@@ -14,10 +15,11 @@ from mimicdp.config.settings import Settings
 from mimicdp.config.training import corners
 from mimicdp.core.errors import InputError
 from mimicdp.data.dataset import load_dataset
+from mimicdp.model.network import Network
 from mimicdp.search.trial import run_trial
 from mimicdp.training.examples import feature_splits
 from mimicdp.training.loop import Training
-from mimicdp.training.prediction import from_export, predict, to_arrays
+from mimicdp.training.prediction import predict
 from mimicdp.training.safety import check_model, check_studies
 
 MODEL = "my_models:build"
@@ -171,13 +173,14 @@ def test_a_sound_model_trains_reproducibly_and_reloads_without_its_file(forward,
     source = {}
     exec(Path("my_models.py").read_text(), source)
     Path("my_models.py").write_text("raise SystemExit")
-    stored = to_arrays([model]), run.settings, data.shape
-    loaded = from_export(*stored, source["build"]).to(data.y)
+    network = Network(run.settings, data.shape, copy.deepcopy(model).cpu())
+    stored = network.described(), network.arrays()
+    loaded = Network.from_stored(*stored, source["build"]).module.to(data.y)
     assert predict(loaded, data).probabilities == pytest.approx(predict(model, data).probabilities)
     with pytest.raises(InputError, match="holds no code"):
-        from_export(*stored, None)
+        Network.from_stored(*stored, None)
     with pytest.raises(InputError, match="other layers"):
-        from_export(*stored, nn.Linear)
+        Network.from_stored(*stored, nn.Linear)
 
 
 def test_a_users_copy_of_the_mlp_trains_as_the_fused_engine_does():

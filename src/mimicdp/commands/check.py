@@ -102,7 +102,7 @@ class Node(ExitStack):
     def dataset(self) -> Dataset | None:
         folder = self.settings.results_dir / "data"
         built = (folder / "dataset.json").exists()
-        return load_dataset(folder).for_unit(self.settings.privacy_unit) if built else None
+        return load_dataset(folder).for_unit(self.settings.unit) if built else None
 
     @cached_property
     def loads(self) -> list[capacity.Load]:

@@ -132,7 +132,7 @@ def run(arguments: Namespace) -> str:
     settings = read_settings(arguments)
     folder, dataset = settings.results_dir / "data", None
     if (folder / "dataset.json").exists():
-        dataset = load_dataset(folder).for_unit(settings.privacy_unit)
+        dataset = load_dataset(folder).for_unit(settings.unit)
     elif (settings.source, settings.task) != ("mimic3", "phenotyping"):
         raise InputError("The data's size is not known yet. Run `snakemake features` first.")
     points = expand(settings, dataset.info if dataset else UNBUILT)

@@ -26,6 +26,7 @@ class Dataset:
     raw: np.ndarray
     labels: np.ndarray  # 0 or 1, and NaN where unknown
     groups: dict[str, np.ndarray] = field(default_factory=dict)  # text, and None where unknown
+    clips_patients: bool = False  # private training samples and clips patients, not rows
 
     @property
     def multiclass(self) -> bool:
@@ -55,9 +56,13 @@ class Dataset:
         return self.labels[self.rows(split)]
 
     def for_unit(self, privacy_unit: str) -> "Dataset":
-        """With `patient`, train on one stay each, chosen without regard to other patients."""
-        if privacy_unit == "stay":
-            return self
+        """The data as a guarantee for that unit trains on it.
+
+        `patient` keeps one training stay of each, chosen without regard to other patients.
+        `whole_patient` keeps them all, to be clipped together.
+        """
+        if privacy_unit != "patient":
+            return replace(self, clips_patients=True) if privacy_unit == "whole_patient" else self
         train = self.rows("train")
         _, first = np.unique(self.patients[train], return_index=True)
         split = self.split.copy()

@@ -14,6 +14,7 @@ from mimicdp.data.dataset import SPLITS, Dataset
 from mimicdp.data.parquet import read_parquet
 from mimicdp.data.transform import Transform
 from mimicdp.training.model import InputLayer, Shape
+from mimicdp.training.sampling import Patients
 from mimicdp.training.sequences import Observations, Sequences
 
 
@@ -22,13 +23,16 @@ class Examples:
     x: Tensor | Sequences
     y: Tensor
     shape: Shape
+    patients: Patients | None = None  # if given, they are the unit of private training
     _prepared: dict[tuple, tuple[Tensor, Tensor]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.y)
 
     def inputs(self, rows: Tensor) -> Tensor:
-        return self.x.padded(rows) if isinstance(self.x, Sequences) else self.x[rows]
+        if isinstance(self.x, Sequences):
+            return self.x.padded(rows)
+        return self.x.index_select(0, rows.to(self.x.device))
 
     @cached_property
     def has_unknown_labels(self) -> bool:
@@ -92,6 +96,8 @@ def _splits(dataset: Dataset, inputs: list, transform: Transform, device: torch.
         Examples(x, torch.from_numpy(dataset.y(split)).to(device), shape)
         for x, split in zip(inputs, SPLITS, strict=True)
     )
+    if dataset.clips_patients:
+        train = replace(train, patients=Patients(dataset.patients[dataset.rows("train")]))
     return Splits(train, val, test, transform)
 
 

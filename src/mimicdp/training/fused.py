@@ -12,14 +12,12 @@ from mimicdp.training.examples import Examples
 from mimicdp.training.fused_gradients import Gradients, values_per_stay
 from mimicdp.training.fused_inputs import Inputs
 from mimicdp.training.fused_layers import Activation, BatchNorm, GroupNorm, Layer, Linear, Parameter
+from mimicdp.training.gradients.terms import NORM_MARGIN
 from mimicdp.training.model import InputLayer
-from mimicdp.training.sampling import Batch
+from mimicdp.training.sampling import Batch, Part
 
 # Large samples pass in slices of this many values per layer: in cache on a CPU, and bounded.
 SLICE_VALUES = {"cpu": 1_250_000, "other": 2**27}
-# Opacus adds this to a norm before dividing by it. In 32 bits, rounding can still leave a clipped
-# norm above the bound by about one part in ten million.
-NORM_MARGIN = 1e-6
 
 
 def _counts(device: torch.device) -> Iterator[Tensor]:
@@ -53,6 +51,7 @@ class FusedEngine:
         self.memory = self.x.new_empty(0)
         self.gradients: dict[int, Gradients] = {}  # by the number of stays in a pass
         self.mixes_stays = any(isinstance(layer, BatchNorm) for layer in self.layers)
+        self.drops_non_finite = False
         values = SLICE_VALUES["cpu" if self.x.is_cpu else "other"]
         widest = max(first.outputs, self.values_per_stay // 4)
         self.slice = max(values // (widest * len(models)), 64)
@@ -77,44 +76,51 @@ class FusedEngine:
             else:
                 raise TypeError(f"the fused engine does not know {module}; use engine: opacus")
 
-    def step(self, batch: Batch, bound: Tensor | None, draw_noise: Callable[[], None]) -> Tensor:
-        """Add the clipped gradients to the noise in `total`, update, and return the norms."""
-        norms = self.accumulate(batch, bound, draw_noise)
-        self._update()
-        return norms
-
     def accumulate(self, batch: Batch, bound: Tensor | None, begin: Callable[[], object]) -> Tensor:
-        """`begin` gives `total` the value to which the gradients are added."""
-        # After 0.7 ms without a large product, a Xeon needs 0.5 ms to get back up to speed. One
-        # seed avoids that by drawing its noise between its products; more would pause twice.
+        """Add the clipped gradients to what `begin` puts in `total`, and return their norms."""
+        # A CPU takes time to regain its speed after a pause in large products. One seed pauses
+        # least by drawing its noise between its products, and several by drawing it first.
         if early := self.weights.shape[0] > 1:
             begin()
         found: list[Tensor] = []
-        for rows, mask in self._slices(batch):
+        for rows, mask, size in self._parts(batch):
             sample, gradients = self.inputs.take(rows), self._gradients_for(mask.shape[1])
-            self._backward(self._forward(sample.transposed, mask, gradients), sample.y, gradients)
+            predicted = self._forward(sample.transposed, mask, gradients)
+            self._backward(predicted, sample.y, gradients, mask if size > 1 else None)
             if bound is None:
                 norms = factors = mask
             else:
                 norms = gradients.norms(sample.x_squares)
-                # A mask of 1 caps the factor at 1, and a mask of 0 removes the padding.
-                factors = torch.minimum(bound / (norms + self.norm_margin), mask)
+                if size > 1:
+                    norms = gradients.patient_norms(sample.x, norms, size)
+                factors = self._factors(norms, bound, Part(rows, mask, size), gradients)
             if not (early or found):
                 begin()
             gradients.accumulate(sample.x, factors)
             found.append(norms)
         return torch.cat(found, dim=1) if len(found) > 1 else norms
 
-    def _slices(self, batch: Batch) -> list[tuple[Tensor | slice, Tensor]]:
+    def _factors(self, norms: Tensor, bound: Tensor, part: Part, gradients: Gradients) -> Tensor:
+        """What clipping multiplies each row's gradient by."""
+        factors = bound / (norms + self.norm_margin)
+        if self.drops_non_finite and not norms.isfinite().all():
+            gradients.values.nan_to_num_(0, 0, 0)
+            factors.nan_to_num_(0)
+        if part.size > 1:
+            factors = factors.repeat_interleave(part.size, 1)
+        # A mask of 1 caps the factor at 1, and a mask of 0 removes the padding. It is no weight.
+        return torch.minimum(factors, part.mask)
+
+    def _parts(self, batch: Batch) -> list[Part]:
         rows, mask = batch.rows, batch.mask.to(self.x.dtype)
         width = mask.shape[1]
         if self.mixes_stays:  # batch statistics need the whole sample, and at least two stays
             mask = mask * (mask.sum(1, keepdim=True) > 1)
+        elif batch.blocks:
+            return batch._replace(mask=mask).parts(self.slice)
         elif width > self.slice:
-            size = math.ceil(width / math.ceil(width / self.slice))
-            parts = [slice(start, start + size) for start in range(0, width, size)]
-            return [(part if rows is None else rows[:, part], mask[:, part]) for part in parts]
-        return [(slice(None) if rows is None else rows, mask)]
+            return Batch(rows, mask).parts(math.ceil(width / math.ceil(width / self.slice)))
+        return [Part(slice(None) if rows is None else rows, mask, 1)]
 
     def _gradients_for(self, stays: int) -> Gradients:
         if stays not in self.gradients:
@@ -130,16 +136,20 @@ class FusedEngine:
             a = layer.forward(a, mask, gradients.forward.get(layer))
         return a.softmax(1) if self.multiclass else a.sigmoid_()
 
-    def _backward(self, predicted: Tensor, y: Tensor, gradients: Gradients) -> None:
+    def _backward(
+        self, predicted: Tensor, y: Tensor, gradients: Gradients, mask: Tensor | None
+    ) -> None:
         d = torch.add(y, predicted, alpha=self.label_share, out=gradients.last)
         if self.has_unknown_labels:
             d.masked_fill_(y.isnan(), 0)
+        if mask is not None:  # padding must not count towards a patient's norm
+            d.mul_(mask[:, None])
         for layer in self.layers[:0:-1]:
             if isinstance(layer, GroupNorm):
                 torch.mul(d, layer.x, out=gradients.dx[layer])
             d = layer.backward(d, gradients.backward.get(layer))
 
-    def _update(self) -> None:
+    def update(self) -> None:
         rate, decay = self.settings.learning_rate, self.settings.weight_decay
         if self.settings.optimizer == "sgd":
             velocity = self.total.add_(self.weights, alpha=decay * self.divisor)

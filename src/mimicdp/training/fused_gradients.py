@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from mimicdp.training.fused_layers import GroupNorm, Layer, Linear
+from mimicdp.training.gradients.terms import Factored, rounding_allowance
 
 
 class Gradients:
@@ -52,6 +53,16 @@ class Gradients:
         self._x_sums.copy_(x_squares)
         self._d_sums.addcmul_(self._d_sums, self._input_sums)
         return self._vector_sums.sum(1).sqrt_()
+
+    def patient_norms(self, x: Tensor, row_norms: Tensor, size: int) -> Tensor:
+        """The norm of the summed gradient of each `size` consecutive stays."""
+        squares = rounding_allowance(row_norms.unflatten(1, (-1, size)))
+        for _, part in self._vectors:
+            squares += part.unflatten(2, (-1, size)).sum(3).square().sum(1)
+        for _, d, inputs in [(*self._first, x), *self._matrices]:
+            factors = (each.contiguous().view(-1, size, each.shape[2]) for each in (d.mT, inputs))
+            squares += Factored(*factors).cheapest().squared_norms().view_as(squares)
+        return squares.sqrt_()
 
     def accumulate(self, x: Tensor, factors: Tensor) -> None:
         """Add each stay's gradient, times its factor, to the total."""

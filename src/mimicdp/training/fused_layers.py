@@ -11,6 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from mimicdp.training.gradients.terms import matrix_products
 from mimicdp.training.models.mlp import TemperedSigmoid
 
 
@@ -29,7 +30,7 @@ class Linear:
         return torch.baddbmm(self.bias.value, self.weight.value, a, out=out)
 
     def backward(self, d: Tensor, out: Tensor | None) -> Tensor:
-        return torch.bmm(self.transposed, d, out=out)
+        return matrix_products(self.transposed, d, out=out)
 
 
 class GroupNorm:

@@ -18,24 +18,17 @@ from mimicdp.training.device import clock
 from mimicdp.training.examples import Examples
 from mimicdp.training.fused import FusedEngine
 from mimicdp.training.model import build_model, trainable
-from mimicdp.training.sampling import batches
+from mimicdp.training.module_engine import ModuleEngine
+from mimicdp.training.sampling import Batch, batches, patient_batches
 from mimicdp.training.streams import sampler_and_noise_seed
 
 BOUND_LEARNING_RATE = 0.2  # of adaptive clipping, from Andrew et al. (2021)
 
-Observer = Callable[[Tensor, Tensor], None]  # a step's per-stay gradient norms, and their mask
+Observer = Callable[[Tensor, Tensor], None]  # a step's gradient norm for each unit, and their mask
 
 
 def is_fused(settings: Hyperparameters) -> bool:
     return "engine" in settings.kind.settings and settings.engine == "fused"
-
-
-def _engine(settings: Hyperparameters) -> type:
-    if is_fused(settings):
-        return FusedEngine
-    from mimicdp.training.opacus_engine import OpacusEngine  # takes seconds to import
-
-    return OpacusEngine
 
 
 def seed_groups(settings: Hyperparameters, seeds: Sequence[int]) -> list[Sequence[int]]:
@@ -71,16 +64,16 @@ class Training:
         self.initial = [
             build_model(settings, data.shape, seed=seed, private=plan.private) for seed in seeds
         ]
-        self.engine = _engine(settings)(self.initial, data, settings, plan.expected_batch_size)
+        engine = FusedEngine if is_fused(settings) else ModuleEngine
+        self.engine = engine(self.initial, data, settings, plan.expected_batch_size)
         self.data = data
         self.samplers, noise_seeds = zip(
             *(sampler_and_noise_seed(n, stream) for n in seeds), strict=True
         )
         where = self.device if data.y.is_cuda else "cpu"
         self.generators = [torch.Generator(where).manual_seed(seed) for seed in noise_seeds]
-        # Whole multiples of 16 suit the matrix kernels, and let the engine reuse its views.
-        multiple = 16 if is_fused(settings) and plan.expected_batch_size >= 128 else 1
-        self.batches = batches(plan, len(data), self.samplers, self.device, multiple)
+        self.patients = data.patients if plan.private else None
+        self.batches = self._batches()
         self.bound: Tensor | None = None
         if plan.private or observer:
             bound = settings.clipping_bound if plan.private else math.inf
@@ -88,6 +81,14 @@ class Training:
         self.noise_rows = self.engine.total.unbind()
         self.average = self.engine.weights.clone() if settings.averaging else None
         self.steps, self.seconds = 0, 0.0
+
+    def _batches(self) -> Iterator[Batch]:
+        plan, samplers = self.plan, self.samplers
+        if self.patients:
+            return patient_batches(plan, self.patients, samplers, self.device)
+        # Whole multiples of 16 suit the matrix kernels, and let the engine reuse its views.
+        multiple = 16 if is_fused(self.settings) and plan.expected_batch_size >= 128 else 1
+        return batches(plan, len(self.data), samplers, self.device, multiple)
 
     def run(self, share: float = 1.0) -> "Training":
         """Train up to that share of the planned steps, and of the time limit (per seed)."""
@@ -117,16 +118,21 @@ class Training:
 
     def step(self) -> None:
         batch = next(self.batches)
-        norms = self.engine.step(batch, self.bound, self.draw_noise)
+        norms = self.noisy_sum(batch)
+        self.engine.update()
         self.steps += 1
         if self.observer:
-            self.observer(norms, batch.mask)
+            self.observer(norms, batch.unit_mask)
         if self.plan.adaptive_clipping and self.bound is not None:
-            self._adapt(self.bound, norms, batch.mask)
+            self._adapt(self.bound, norms, batch.unit_mask)
         if self.average is not None:
             self.average.lerp_(
                 self.engine.weights, min(1 / (self.settings.averaging * self.steps), 1)
             )
+
+    def noisy_sum(self, batch: Batch) -> Tensor:
+        """Leave the noisy sum of the clipped gradients in the engine, and return their norms."""
+        return self.engine.accumulate(batch, self.bound, self.draw_noise)
 
     def draw_noise(self) -> None:
         """Start the engine's sum of gradients from the noise."""
@@ -145,7 +151,8 @@ class Training:
         votes = (((norms <= bound).to(norms) - 0.5) * mask).sum(1, keepdim=True)
         for vote, generator in zip(votes, self.generators, strict=True):
             vote += torch.empty_like(vote).normal_(0, self.plan.count_noise, generator=generator)
-        excess = votes / self.plan.expected_batch_size + 0.5 - self.settings.clipping_quantile
+        voters = self.plan.expected_batch_size * (len(self.patients or self.data) / len(self.data))
+        excess = votes / voters + 0.5 - self.settings.clipping_quantile
         bound.mul_(excess.mul_(-BOUND_LEARNING_RATE).exp_())
 
     @contextmanager

@@ -24,6 +24,15 @@ class Shape:
     pools: Sequence[Sequence[int]] | None = None
 
 
+@dataclass(frozen=True)
+class Traits:
+    """What decides how a model is trained privately. For a user's model, its check finds out."""
+
+    ghost: bool = False  # ghost norms give the gradients that Opacus's default mode gives
+    random: bool = False  # a training pass draws random numbers, as dropout does
+    row_values: int | None = None  # how many values ghost norms keep for a row; None if unknown
+
+
 class InputLayer(nn.Module):
     """Limits, pools and scales each row by itself. It has no weights.
 

@@ -22,7 +22,9 @@ from mimicdp.config.training import DEFAULTS, corners
 from mimicdp.core.errors import InputError
 from mimicdp.data.dataset import load_dataset
 from mimicdp.training.examples import feature_splits
-from mimicdp.training.model import Shape, build_model, losses, trainable
+from mimicdp.training.gradients.ghost import GhostGradients
+from mimicdp.training.gradients.terms import unit_norms, weighted_sums
+from mimicdp.training.model import Shape, Traits, build_model, losses, trainable
 from mimicdp.training.models.own import Builder, builder_of, check_unchanged, explained
 
 ROWS = 7
@@ -49,14 +51,15 @@ def check_studies(studies: Iterable[Study], results_dir: Path) -> None:
                 check_model(settings, shape, private=study.private)
 
 
-def check_model(settings: Hyperparameters, shape: Shape, *, private: bool) -> None:
+def check_model(settings: Hyperparameters, shape: Shape, *, private: bool) -> Traits:
+    """Raise InputError if the user's model is unfit, and otherwise say how to train it."""
     architecture = {"model", "arguments", *settings.kind.settings}
     builder = builder_of(settings.model)
-    _check_once(settings.model_dump_json(include=architecture), shape, private, builder)
+    return _check_once(settings.model_dump_json(include=architecture), shape, private, builder)
 
 
 @lru_cache(maxsize=1024)
-def _check_once(architecture: str, shape: Shape, private: bool, builder: Builder) -> None:
+def _check_once(architecture: str, shape: Shape, private: bool, builder: Builder) -> Traits:
     settings = Hyperparameters.model_validate_json(architecture)
     model = build_model(settings, shape, seed=0, private=private)
     try:
@@ -67,8 +70,11 @@ def _check_once(architecture: str, shape: Shape, private: bool, builder: Builder
         ):
             probe = Probe(model, shape)
             probe.check_basics()
-            if private:
-                probe.check_privacy()
+            if not private:
+                return Traits()
+            probe.check_privacy()
+            values = probe.ghost_values()
+            return Traits(values is not None, probe.draws_random_numbers(), values)
     except Unfit as reason:
         given = f" with {settings.arguments}" if settings.arguments else ""
         raise InputError(f"model: {settings.model}{given} is refused: {reason}") from None
@@ -184,19 +190,23 @@ class Probe:
         parts = torch.autograd.grad(self._losses(_seeded(model, x))[row], trainable(model))
         return torch.cat([part.flatten() for part in parts])
 
-    def _check_opacus_gradients(self) -> None:
+    def _same_gradient(self, found: Tensor, expected: Tensor) -> bool:
+        """Weight by weight, lest a large layer hide a small one's error."""
         sizes = [parameter.numel() for parameter in trainable(self.model)]
+        floor = expected.norm() * SAME_SHAPE * 10
+        return not any(
+            _differ(one, other, OTHER_SHAPE) and not (one - other).norm() <= floor
+            for one, other in zip(found.split(sizes), expected.split(sizes), strict=True)
+        )
+
+    def _check_opacus_gradients(self) -> None:
         for row, found in enumerate(self._by_opacus(self.x)[1]):
-            expected = self._by_autograd(self.model, self.x, row)
-            # Weight by weight, lest a large layer hide a small one's error.
-            floor = expected.norm() * SAME_SHAPE * 10
-            for ours, theirs in zip(expected.split(sizes), found.split(sizes), strict=True):
-                if _differ(theirs, ours, OTHER_SHAPE) and not (theirs - ours).norm() <= floor:
-                    raise Unfit(
-                        "Opacus's gradient for a row differs from autograd's. Use each weight "
-                        "only by calling its own layer, keep the rows in dimension 0, and leave "
-                        "dropout out of modules that hold an nn.Parameter themselves."
-                    )
+            if not self._same_gradient(found, self._by_autograd(self.model, self.x, row)):
+                raise Unfit(
+                    "Opacus's gradient for a row differs from autograd's. Use each weight "
+                    "only by calling its own layer, keep the rows in dimension 0, and leave "
+                    "dropout out of modules that hold an nn.Parameter themselves."
+                )
 
     def _check_a_row_alone(self) -> None:
         """Adding or removing a row changes the others' number and positions, not their values."""
@@ -208,3 +218,24 @@ class Probe:
             alone = self._by_autograd(model, self.x[row : row + 1], 0)
             if _differ(self._by_autograd(model, self.x, row), alone, OTHER_SHAPE):
                 raise Unfit(f"a row's gradient depends on the batch's size or order, {MIXING}")
+
+    def draws_random_numbers(self) -> bool:
+        before = torch.get_rng_state()
+        copy.deepcopy(self.model)(self.x.clone())
+        return not torch.equal(before, torch.get_rng_state())
+
+    def ghost_values(self) -> int | None:
+        """How many values ghost norms keep for a row, or None if they differ from Opacus's."""
+        model, expected = copy.deepcopy(self.model), self._by_opacus(self.x)[1]
+        torch.default_generator.manual_seed(1)
+        try:
+            terms = GhostGradients(model).terms(self.x.clone(), lambda z: self._losses(z).sum(), 1)
+            norms = unit_norms(terms, torch.empty(ROWS))
+            rows = [dict(weighted_sums(terms, factors)) for factors in torch.eye(ROWS)]
+            found = [torch.cat([row[each].flatten() for each in trainable(model)]) for row in rows]
+        except Exception:  # such as a layer that takes or returns something other than tensors
+            return None
+        same_rows = all(map(self._same_gradient, found, expected))
+        if not same_rows or _differ(norms, expected.norm(dim=1), OTHER_SHAPE):
+            return None
+        return sum(each.numel() for term in terms for each in vars(term.gradient).values()) // ROWS

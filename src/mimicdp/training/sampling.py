@@ -14,11 +14,74 @@ from mimicdp.privacy.plan import Plan
 ROWS_AHEAD, MAX_STEPS_AHEAD = 2**17, 512
 
 
+class Part(NamedTuple):
+    """Some of a sample's units, each in `size` consecutive columns."""
+
+    rows: Tensor | slice
+    mask: Tensor
+    size: int
+
+
 class Batch(NamedTuple):
-    """One sample per seed, as (seeds, width). Padding has mask 0; rows of None means all."""
+    """One sample per seed, as (seeds, width). Padding has mask 0; rows of None means all.
+
+    A unit is a row or, with `blocks`, a patient. Each block is a number of patients and the number
+    of columns that each of them has, of which they fill the first.
+    """
 
     rows: Tensor | None
     mask: Tensor
+    blocks: tuple[tuple[int, int], ...] = ()
+
+    def parts(self, limit: int) -> list[Part]:
+        """The sample in parts of at most `limit` columns. A patient is never divided."""
+        parts, start = [], 0
+        for units, size in self.blocks or [(self.mask.shape[1], 1)]:
+            end, stride = start + units * size, max(limit // size, 1) * size
+            for first in range(start, end, stride):
+                columns = slice(first, min(first + stride, end))
+                rows = columns if self.rows is None else self.rows[:, columns]
+                parts.append(Part(rows, self.mask[:, columns], size))
+            start = end
+        return parts
+
+    @property
+    def unit_mask(self) -> Tensor:
+        if not self.blocks:
+            return self.mask
+        return torch.cat([mask[:, ::size] for _, mask, size in self.parts(2**62)], 1)
+
+
+class Patients:
+    """Which rows belong together. Patients are numbered from 0, in no meaningful order."""
+
+    def __init__(self, ids: np.ndarray) -> None:
+        _, owners, counts = np.unique(ids, return_inverse=True, return_counts=True)
+        self.rows = owners.argsort(kind="stable")
+        self.starts, self.counts = counts.cumsum() - counts, counts
+        self.sizes = 2 ** np.frexp(counts - 1)[1].astype(np.int64)  # the next power of two
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def batch(self, samples: Sequence[np.ndarray], device: torch.device) -> Batch:
+        """All the rows of each seed's sample of patients."""
+        sizes = np.unique(self.sizes[np.concatenate(samples)]).tolist() or [1]
+        rows, masks = zip(*(self._block(samples, size) for size in sizes), strict=True)
+        blocks = tuple(block.shape[1:] for block in rows)
+        flat = (np.hstack([b.reshape(len(samples), -1) for b in each]) for each in (rows, masks))
+        return Batch(*(_transfer(each, device) for each in flat), blocks=blocks)  # type: ignore[misc]
+
+    def _block(self, samples: Sequence[np.ndarray], size: int) -> tuple[np.ndarray, np.ndarray]:
+        chosen = [sample[self.sizes[sample] == size] for sample in samples]
+        shape, slots = (len(samples), max(*map(len, chosen), 1), size), np.arange(size)
+        rows, mask = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
+        for seed, patients in enumerate(chosen):
+            # A patient is padded with their own first row, so that no other's NaN can reach them.
+            filled = slots < self.counts[patients, None]
+            rows[seed, : len(patients)] = self.rows[self.starts[patients, None] + slots * filled]
+            mask[seed, : len(patients)] = filled
+        return rows, mask
 
 
 def poisson_positions(generator: np.random.Generator, rate: float, length: int) -> np.ndarray:
@@ -53,6 +116,19 @@ def batches(
         on_device = (_transfer(array, device).split(sizes) for array in (indices, masks))
         for index, mask in zip(*on_device, strict=True):
             yield Batch(index.view(len(generators), -1), mask.view(len(generators), -1))
+
+
+def patient_batches(
+    plan: Plan, patients: Patients, generators: Sequence[np.random.Generator], device: torch.device
+) -> Iterator[Batch]:
+    """Each patient is in a sample with all their rows, or not at all."""
+    if plan.sample_rate == 1:
+        yield from itertools.repeat(
+            patients.batch([np.arange(len(patients))] * len(generators), device)
+        )
+    while True:
+        samples = [poisson_positions(each, plan.sample_rate, len(patients)) for each in generators]
+        yield patients.batch(samples, device)
 
 
 def _pack(

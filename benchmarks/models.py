@@ -1,0 +1,64 @@
+"""A private step of a user's model, the LSTM and the CNN, beside Opacus and plain torch."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from unittest.mock import patch
+
+import torch
+from torch import nn
+
+from benchmarks.step import ours, peer
+from benchmarks.timing import DEVICE, Runner, medians
+from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.training.examples import Examples
+from mimicdp.training.invented import invented_examples
+from mimicdp.training.models import lstm
+
+OWN = "benchmarks.models:two_layers"
+PHYSIONET_FEATURES, ROWS = 1561, 4000
+# The settings, and the hours of every stay. Without those, the lengths vary as MIMIC's do.
+CASES: dict[str, tuple[dict, int | None]] = {
+    "own/64": ({"model": OWN, "batch_size": 64}, None),
+    "own/512": ({"model": OWN, "batch_size": 512}, None),
+    "own_layer_norm/512": ({"model": OWN, "batch_size": 512, "arguments": {"norm": True}}, None),
+    "lstm16_48h/256": ({"model": "lstm", "width": 16, "batch_size": 256}, 48),
+    "lstm32_48h/64": ({"model": "lstm", "width": 32, "batch_size": 64}, 48),
+    "lstm64_48h/256": ({"model": "lstm", "width": 64, "batch_size": 256}, 48),
+    "lstm64_varied/64": ({"model": "lstm", "width": 64, "batch_size": 64}, None),
+    "lstm256_varied/32": ({"model": "lstm", "width": 256, "batch_size": 32}, None),
+    "cnn/128": ({"model": "cnn", "batch_size": 128}, None),
+}
+SLOWEST = "lstm256_varied/32"  # Opacus takes many seconds for a step of it
+
+
+def two_layers(inputs: int, outputs: int, norm: bool = False) -> nn.Module:
+    middle = nn.LayerNorm(64) if norm else nn.Identity()
+    return nn.Sequential(nn.Linear(inputs, 64), middle, nn.GELU(), nn.Linear(64, outputs))
+
+
+def _data(settings: Hyperparameters, hours: int | None) -> Examples:
+    data = invented_examples(DEVICE, settings.kind.inputs, rows=ROWS, features=PHYSIONET_FEATURES)
+    if not hours:
+        return data
+    return replace(data, x=replace(data.x, lengths=torch.full_like(data.x.lengths, hours)))
+
+
+def _unsorted(runner: Runner) -> Runner:
+    """With every stay padded to the sample's longest."""
+    return patch.object(lstm, "HOUR_OVERHEAD", 10**9)(runner)
+
+
+def measure(with_opacus: bool = True) -> Iterator[dict]:
+    for name, (given, hours) in CASES.items():
+        settings = Hyperparameters(**given)
+        data = _data(settings, hours)
+        runners = {"ours": ours(settings, data), "non_private": peer(settings, data, "non_private")}
+        if settings.model == "lstm" and not hours:
+            runners["non_private_unsorted"] = _unsorted(peer(settings, data, "non_private"))
+        if with_opacus and name != SLOWEST:
+            modes = ["opacus_default", *["opacus_ghost"] * settings.kind.own]
+            runners |= {mode: peer(settings, data, mode) for mode in modes}
+        times = medians(runners, rounds=6)
+        for contender in list(runners)[1:]:
+            seconds = {"ours_seconds": times["ours"], "peer_seconds": times[contender]}
+            yield {"case": f"model/{name}", "peer": contender, **seconds}

@@ -69,8 +69,11 @@ class Patients:
         sizes = np.unique(self.sizes[np.concatenate(samples)]).tolist() or [1]
         rows, masks = zip(*(self._block(samples, size) for size in sizes), strict=True)
         blocks = tuple(block.shape[1:] for block in rows)
-        flat = (np.hstack([b.reshape(len(samples), -1) for b in each]) for each in (rows, masks))
-        return Batch(*(_transfer(each, device) for each in flat), blocks=blocks)  # type: ignore[misc]
+        index, mask = (
+            _transfer(np.hstack([block.reshape(len(samples), -1) for block in each]), device)
+            for each in (rows, masks)
+        )
+        return Batch(index, mask, blocks)
 
     def _block(self, samples: Sequence[np.ndarray], size: int) -> tuple[np.ndarray, np.ndarray]:
         chosen = [sample[self.sizes[sample] == size] for sample in samples]

@@ -86,7 +86,7 @@ def _row_gradients(layer: nn.Module, inputs: list[Tensor], d: Tensor) -> dict[nn
         return sampler(layer, inputs, d)
     named = {name: each for name, each in layer.named_parameters() if each.requires_grad}
 
-    def product(weights: dict[str, Tensor], d: Tensor, *row: Tensor) -> Tensor:
+    def product(weights: Any, d: Tensor, *row: Tensor) -> Tensor:
         return (torch.func.functional_call(layer, weights, tuple(x[None] for x in row)) * d).sum()
 
     per_row = torch.vmap(torch.func.grad(product), in_dims=(None, 0, *[0] * len(inputs)))

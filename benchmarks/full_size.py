@@ -15,10 +15,10 @@ from benchmarks.timing import HELD_OUT, random_examples
 from mimicdp.config.description import Description
 from mimicdp.config.expansion import expand
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
-from mimicdp.config.study import Study
+from mimicdp.config.study import Study, StudyTask
 from mimicdp.core.files import write_json
 from mimicdp.core.migrations import FORMAT_VERSION
-from mimicdp.search.job import complete_study
+from mimicdp.search.job import complete_task
 from mimicdp.search.store import Store
 from mimicdp.training.invented import LABELS, ROWS
 
@@ -44,7 +44,9 @@ def run_job(study: Study, trials: int, results: Path) -> tuple[float, float, flo
     """The job's seconds in all and in training, and its peak memory in MB."""
     store = Store(results, study.id)
     start = time.perf_counter()
-    job = get_context("spawn").Process(target=complete_study, args=(study, trials, results, "auto"))
+    job = get_context("spawn").Process(
+        target=complete_task, args=(StudyTask(study, trials), results, "auto")
+    )
     job.start()
     peak = 0
     while job.is_alive():

@@ -12,8 +12,9 @@ import pandas as pd
 from mimicdp.config.description import read_description
 from mimicdp.config.expansion import expand
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
+from mimicdp.config.study import StudyTask
 from mimicdp.evaluation.formats import write_csv
-from mimicdp.search.job import complete_study
+from mimicdp.search.job import complete_task
 from mimicdp.search.outcome import best_of
 from mimicdp.search.store import Store
 
@@ -35,7 +36,7 @@ def search(trials: int, search_seed: int, *, pruning: bool) -> dict:
     settings = load_settings([MAIN_CONFIG, PRESET], overrides)
     points = expand(settings, read_description(settings.results_dir / "data"))
     study = next(point.study for point in points if point.value == "81")
-    complete_study(study, trials, settings.results_dir, settings.device)
+    complete_task(StudyTask(study, trials), settings.results_dir, settings.device)
     outcomes = Store(settings.results_dir, study.id).outcomes(trials)
     best = best_of(outcomes)
     return {

@@ -145,7 +145,7 @@ class Cohort:
         return replace(
             self,
             stays=self.stays[kept].reset_index(drop=True),
-            features=self.features.T[:, kept].T,
+            features=self.features.T.compress(kept, axis=1).T,
             labels=self.labels[kept],
             series=self.series and self.series.only(kept),
             groups={name: column[kept] for name, column in self.groups.items()},

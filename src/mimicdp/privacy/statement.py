@@ -17,7 +17,7 @@ RESEARCH_UNITS = {
     "whole_patient": "one patient of the training split, with all their rows.",
 }
 ACCOUNTANTS = {
-    "rdp": "Rényi DP of the Poisson-subsampled Gaussian mechanism (Opacus)",
+    "rdp": "Rényi DP of the Poisson-subsampled Gaussian mechanism, at Opacus's orders",
     "prv": "numerical composition of privacy random variables (dp-accounting)",
     "gaussian": "exact composition of Gaussian mechanisms on the full batch (dp-accounting)",
 }

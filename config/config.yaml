@@ -11,6 +11,7 @@ results_dir: results/thesis
 epsilons: [1, 2, 4, 9]
 delta: 1e-5             # keep it below 1 / the number of training stays
 privacy_unit: stay      # `patient` trains on one stay of each, so epsilon holds per patient
+patient_rows: first     # with privacy_unit: patient; `all` clips each patient's rows together
 seeds: [0, 1, 2]        # a trial's score is the mean over these
 trials: null            # if set, overrides every experiment's count
 device: auto            # auto, cpu or cuda

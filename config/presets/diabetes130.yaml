@@ -16,34 +16,34 @@ run: [noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activ
       layer_norm, non_private, tuned_baselines, logistic_regression, gradient_boosting, recipe]
 
 defaults:
-  noise_multiplier: {low: 0.5, high: 8, log: true}
-  clipping_bound: {low: 0.1, high: 3, log: true}
-  learning_rate: &rate {low: 0.0003, high: 0.05, log: true}
+  noise_multiplier: {low: 0.5, high: 12, log: true}
+  clipping_bound: {low: 0.05, high: 3, log: true}
+  learning_rate: &rate {low: 0.0003, high: 0.03, log: true}
   weight_decay: {low: 1e-6, high: 0.01, log: true}
-  epochs: &epochs {low: 3, high: 60, log: true}
+  epochs: &epochs {low: 3, high: 40, log: true}
   batch_size: &batch {low: 256, high: 16384, log: true}
 
 experiments:
   noise_multiplier:
-    trials: 5
+    trials: 4
     values: [1, 2, 4]
     settings:
-      epochs: {low: 3, high: 120, log: true}
+      epochs: {low: 3, high: 80, log: true}
       batch_size: {low: 32, high: 65536, log: true}
   clipping_bound:
-    trials: 5
+    trials: 4
     values: [0.01, 0.3, 1, 10]
     settings:                       # a small bound needs a decay that is as much smaller
       {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-8, high: 0.1, log: true}}
-  batch_size: {trials: 5, values: [128, 512, 3000]}
-  runtime: {trials: 5, values: [0.25, 3, 8]}
-  depth: {trials: 5, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
-  width: {trials: 5, values: &widths [9, 81, 243]}
-  activation: {trials: 5, settings: {learning_rate: *rate}}
-  group_norm: {trials: 5, values: [none, 1, 27], settings: {width: 81}}
-  layer_norm: {trials: 5, values: *widths}
+  batch_size: {trials: 4, values: [128, 512, 3000]}
+  runtime: {trials: 4, values: [0.25, 2, 5]}
+  depth: {trials: 4, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
+  width: {trials: 4, values: &widths [9, 81, 243]}
+  activation: {trials: 6, settings: {learning_rate: *rate}}
+  group_norm: {trials: 4, values: [none, 1, 27], settings: {width: 81}}
+  layer_norm: {trials: 4, values: *widths}
   non_private:
-    trials: 5
+    trials: 4
     values: [81]
     variants: [{name: none}, {name: layer, normalization: layer}]
     settings: &plain
@@ -51,12 +51,12 @@ experiments:
       weight_decay: {low: 1e-7, high: 0.01, log: true}
   tuned_baselines:
     private: false
-    trials: 5
+    trials: 4
     repeats: 1
     values: [{name: mlp}]
     settings: {<<: *plain, feature_limit: 3, averaging: 0.15}
   recipe:
-    trials: 5
+    trials: 4
     values:
       - {name: thesis}
       - {name: improved, feature_limit: 3, normalization: layer, noise_multiplier: calibrated,

@@ -10,29 +10,30 @@ pilot_trials: 30
 final_seeds: 2
 repeats: 1              # 2 also measures the luck of the search, for twice the time
 
-run: [recipe, tuned_baselines, linear_non_private, logistic_regression, gradient_boosting,
-      noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activation, group_norm,
-      layer_norm, non_private, lstm, split_stability, gradient_norms, adaptive_clipping, accountant,
-      private_tuning, ablation, linear_ablation, audit, reward_search]
+run: [recipe, private_lstm, tuned_baselines, linear_non_private, logistic_regression,
+      gradient_boosting, noise_multiplier, clipping_bound, batch_size, runtime, depth, width,
+      activation, group_norm, layer_norm, non_private, lstm, split_stability, gradient_norms,
+      adaptive_clipping, accountant, private_tuning, ablation, linear_ablation, audit,
+      reward_search]
 
 defaults:
-  noise_multiplier: {low: 0.6, high: 20, log: true}
-  clipping_bound: {low: 0.1, high: 10, log: true}
-  learning_rate: &rate {low: 0.0003, high: 0.1, log: true}
-  weight_decay: {low: 1e-5, high: 1, log: true}
-  epochs: &epochs {low: 2, high: 60, log: true}
+  noise_multiplier: {low: 0.7, high: 10, log: true}
+  clipping_bound: {low: 0.2, high: 5, log: true}
+  learning_rate: &rate {low: 0.001, high: 0.05, log: true}
+  weight_decay: {low: 1e-5, high: 0.1, log: true}
+  epochs: &epochs {low: 5, high: 60, log: true}
   batch_size: &batch {low: 64, high: 4000, log: true}
 
 experiments:
   noise_multiplier:
     trials: 10
     values: [1, 2, 4]
-    settings: {epochs: {low: 2, high: 120, log: true}, batch_size: {low: 16, high: 4000, log: true}}
+    settings: {epochs: {low: 5, high: 120, log: true}, batch_size: {low: 16, high: 4000, log: true}}
   clipping_bound:
     trials: 10
     values: [0.01, 0.3, 1, 10]
     settings:                       # a small bound needs a decay that is as much smaller
-      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-7, high: 10, log: true}}
+      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-7, high: 1, log: true}}
   batch_size: {trials: 10, values: [64, 512, full]}
   runtime: {trials: 10, values: [0.05, 0.25, 2]}
   depth: {trials: 10, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
@@ -55,13 +56,33 @@ experiments:
       - {name: mlp_layer_norm, normalization: layer}
       - {name: mlp_pooled, features: pooled}
     settings: {<<: *plain, feature_limit: 3, averaging: 0.15}
-  lstm: {final_seeds: 0, settings: {width: 64, epochs: 6}}
+  lstm:
+    trials: 10
+    final_seeds: 3
+    warm_start: false
+    settings: {width: 32, batch_size: 128, feature_limit: 3, averaging: 0.15,
+               epochs: {low: 4, high: 16, log: true},
+               learning_rate: {low: 0.001, high: 0.03, log: true},
+               weight_decay: {low: 1e-5, high: 0.01, log: true}}
+  private_lstm:                     # equal searches, each over a fifteenfold range of learning rates
+    warm_start: false               # the pilots train an MLP, whose best settings do not suit an LSTM
+    trials: 10
+    final_seeds: 3
+    epsilons: [1, 2, 4, 9]
+    values:
+      - {name: lstm, model: lstm, width: 32, learning_rate: {low: 0.004, high: 0.06, log: true}}
+      - &beside_lstm {name: mlp, normalization: layer,
+                      learning_rate: {low: 0.001, high: 0.015, log: true}}
+      - {<<: *beside_lstm, name: mlp_pooled, features: pooled}
+    settings: {feature_limit: 3, noise_multiplier: calibrated, accountant: prv, averaging: 0.15,
+               epochs: 12, batch_size: 400, clipping_bound: 1,
+               weight_decay: {low: 0.0001, high: 0.03, log: true}}
   adaptive_clipping: {trials: 10}
   accountant: {trials: 10}
   private_tuning: {trials: 12, settings: {epochs: 15, batch_size: 256}}
   recipe:
-    trials: 24
-    final_seeds: 5
+    trials: 12
+    final_seeds: 3
     epsilons: [1, 2, 4, 9]
     values:
       - {name: thesis}
@@ -83,10 +104,10 @@ experiments:
         epochs: {low: 10, high: 20}
         clipping_bound: 1             # only its product with the learning rate matters much
         learning_rate: {low: 4, high: 30, log: true}
-  ablation: {trials: 24, final_seeds: 5, epsilons: [1]}
+  ablation: {trials: 12, final_seeds: 3, epsilons: [1]}
   linear_ablation:                  # the linear recipe, less one part at a time
-    trials: 24
-    final_seeds: 5
+    trials: 12
+    final_seeds: 3
     epsilons: [1, 4]
     values:
       - *linear

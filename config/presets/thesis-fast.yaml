@@ -52,6 +52,17 @@ experiments:
       - {name: mlp_pooled, features: pooled}
     settings: {<<: *plain, feature_limit: 3, averaging: 0.15}
   lstm: {final_seeds: 0}
+  private_lstm:                     # not in `run`, since MIMIC's long stays make it costly
+    warm_start: false               # the pilots train an MLP, whose best settings do not suit an LSTM
+    trials: 10
+    values:
+      - {name: lstm, model: lstm, width: 32, learning_rate: {low: 0.004, high: 0.06, log: true}}
+      - &beside_lstm {name: mlp, normalization: layer,
+                      learning_rate: {low: 0.001, high: 0.015, log: true}}
+      - {<<: *beside_lstm, name: mlp_pooled, features: pooled}
+    settings: {feature_limit: 3, noise_multiplier: calibrated, accountant: prv, averaging: 0.15,
+               epochs: 12, batch_size: 1024, clipping_bound: 1,
+               weight_decay: {low: 0.0001, high: 0.03, log: true}}
   adaptive_clipping: {trials: 10}
   accountant: {trials: 10}
   recipe:

@@ -86,7 +86,7 @@ def list_analyses(settings: Settings, data_id: str, points: list[Point]) -> list
     for name, analysis in ANALYSES.items():
         studies = {p.study.id: p.trials for p in points if p.experiment == analysis.experiment}
         if name in settings.run and (studies or not analysis.experiment):
-            given = (data_id, settings.privacy_unit, settings.revision, settings.seeds[0])
+            given = (data_id, settings.unit, settings.revision, settings.seeds[0])
             tasks += [
                 AnalysisTask(name, getattr(settings, name), *given, settings.delta, each, studies)
                 for each in (settings.epsilons if "epsilon" in analysis.takes else [None])
@@ -202,7 +202,7 @@ def _common(settings: Settings, fixed: dict, space: dict, data_id: str | None) -
     return {
         "data": data_id,
         "code": settings.revision + model_of(fixed.get("model", DEFAULTS["model"])).revision,
-        "privacy_unit": settings.privacy_unit,
+        "privacy_unit": settings.unit,
         "fixed": fixed,
         "space": space,
     }

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, mode
 from mimicdp.config.base import Numbers, Section, Seeds, Trials
 from mimicdp.config.space import Choices, Range
 from mimicdp.config.training import TrainingSettings, parse_setting, parse_settings
+from mimicdp.core.metrics import METRICS
 
 
 def _tpe_alias(name: object) -> object:
@@ -14,11 +15,8 @@ def _tpe_alias(name: object) -> object:
 
 
 def _selectable(name: str) -> str:
-    if name != "auroc":  # the default spares planning the import of NumPy
-        from mimicdp.core.metrics import METRICS
-
-        if name not in (allowed := [key for key, metric in METRICS.items() if metric.better]):
-            raise ValueError(f"one of {', '.join(allowed)}")
+    if name not in (allowed := [key for key, metric in METRICS.items() if metric.better]):
+        raise ValueError(f"one of {', '.join(allowed)}")
     return name
 
 

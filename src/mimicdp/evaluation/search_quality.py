@@ -1,4 +1,4 @@
-"""How far a search's result can be trusted: its luck, and whether it was plainly too short."""
+"""Judges a search: how much another would differ from it, and whether it was too short."""
 
 import math
 from collections.abc import Sequence
@@ -10,11 +10,12 @@ from mimicdp.config.study import Study
 from mimicdp.evaluation.search_summary import SearchSummary
 
 TRIALS_PER_SETTING = 4
-LONE_LEAD = 0.02  # beyond twice the deviation over seeds
+# A best trial that leads the next by this much, plus twice the deviation over seeds, was a fluke.
+LONE_LEAD = 0.02
 
 
 def luck_of_one_search(search: SearchSummary, pilot: SearchSummary | None) -> float:
-    """Stands in for the deviation between repeated searches.
+    """Estimates the deviation between repeated searches from the trials of one.
 
     A cold sampler crowds its trials into one region, so resampling them shows too little. Its
     gain in its second half is a cautious measure of how much further another search might have got.
@@ -25,7 +26,7 @@ def luck_of_one_search(search: SearchSummary, pilot: SearchSummary | None) -> fl
 
 
 def under_tuned(study: Study, searches: Sequence[SearchSummary], seed_sd: float) -> str:
-    """Why these repeats of a search cannot decide a claim, or nothing."""
+    """The reason why a point's searches were too short to decide a claim, or an empty text."""
     settings = len({"width" if name.startswith("width_") else name for name in study.space})
     trials = searches[0].trials + study.pilot_trials
     if trials < TRIALS_PER_SETTING * settings:

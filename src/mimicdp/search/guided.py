@@ -1,8 +1,8 @@
-"""The trials of a pilot, and the first trials of the studies that it starts.
+"""Proposes the trials of a pilot, and the first trials of the studies that the pilot guides.
 
 One Gaussian process models the pilot's scores, and a second how a study's own scores differ from
-them. Their inputs are not the settings themselves but what those amount to (see schedule.py),
-because the best of that changes little from one model, noise multiplier or batch size to the next.
+them. Their inputs are quantities derived from the settings (see schedule.py). The best values of
+those quantities change little from one model, noise multiplier or batch size to the next.
 """
 
 import math
@@ -26,32 +26,34 @@ RANDOM_PILOT_TRIALS = 8
 CANDIDATES, PARENTS = 150, 4
 MUTATIONS = (0.25, 0.1, 0.04)  # of each round of candidates, as a share of a range
 LOG_DISTANCE = 0.8  # length scales for each factor of e in a setting outside the schedule
-# The length scales of the two processes along each input. Models differ most in how far their
-# weights must travel, and a pilot knows nothing of a setting that it did not search.
+# Each pair is the length scale of the pilot's process and that of the study's, along one input.
+# Models differ most in how far their weights must move, so the study's first scale is short.
 SCHEDULE_SCALES = ((1.5, 1.0), (1.5, 3.0), (1.5, 3.0))
+# These are for a setting that the pilot searched too, and for one that only the study searches.
 SHARED_SCALES, OWN_SCALES = (1.5, 2.0), (4.0, 1.5)
 
 # The rest is in the units of `_merit`, in which 0.04 is about 0.001 of AUC near the best.
-UNEXPLORED = -2.0  # what is expected of settings far from any trial
-PILOT_DOUBT, STUDY_DOUBT = 1.0, 0.8  # prior deviations: of the merit, and of a study's difference
-OPTIMISM = 2.0  # deviations added to a candidate's merit; in a study it fades with its trials
-# Small batches often score as well as large ones, at ten times the cost. A candidate whose rows
-# cost e times as much must promise this much more.
-THRIFT = 0.25
+PRIOR_MEAN = -2.0  # the merit expected of settings far from any trial
+PILOT_PRIOR_SD, STUDY_PRIOR_SD = 1.0, 0.8  # of the merit, and of a study's difference from it
+EXPLORATION = 2.0  # deviations added to a candidate's merit; in a study they fade with its trials
+# Small batches often score as well as large ones, at ten times the cost. So this much merit is
+# taken off for each factor of e in a candidate's cost per row.
+COST_PENALTY = 0.25
 
 
 def is_guided(study: Study, number: int) -> bool:
-    """A pilot takes the place of the trials that a sampler would draw at random."""
+    """Whether `propose` chooses this trial. In a study it replaces the sampler's random start."""
     return study.sampler == "pilot" or (study.pilot is not None and number < study.generation)
 
 
 def propose(study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]) -> Params:
+    """The next trial's settings, found by mutating the best so far to maximise the acquisition."""
     generator = np.random.default_rng([int(study.id[1:], 16), len(own)])
     space = _Space(study.space)
     trained = sum(each.status == "trained" for each in pilot or own)
     if trained < 2 or (not pilot and len(own) < RANDOM_PILOT_TRIALS):
         return space.at(generator.random(len(study.space)), log=False)
-    promise = _promise(study, own, pilot)
+    acquisition = _acquisition(study, own, pilot)
     leaders = [*_leaders(pilot), *_leaders(own)]
     positions = np.array([space.position(_values(each)) for each in leaders])
     positions = np.vstack([positions, generator.random((PARENTS, len(study.space)))])
@@ -61,7 +63,7 @@ def propose(study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]) -> P
         changed = generator.random(children.shape) < share_changed
         children += changed * generator.normal(0, size, children.shape)
         positions = np.vstack([positions, children.clip(0, 1)])
-        order = np.argsort(-promise([space.at(each) for each in positions]), kind="stable")
+        order = np.argsort(-acquisition([space.at(each) for each in positions]), kind="stable")
         positions = positions[order[:PARENTS]]
     return space.at(positions[0])
 
@@ -75,7 +77,7 @@ def _values(outcome: Outcome) -> Params:
 
 
 def _value(values: Params, name: str) -> Any:
-    """A searched layer's width falls back on the one width of a pilot that has no such layer."""
+    """A setting's value in a trial. If it lacks that layer, its first width stands in."""
     if name.startswith(ARGUMENT):
         return values.get(name, values["arguments"].get(name.removeprefix(ARGUMENT)))
     value = values.get(name, values["width"]) if name.startswith("width") else values[name]
@@ -90,7 +92,7 @@ class _Space:
         self.axes = {name: distribution(name, each) for name, each in self.dimensions.items()}
 
     def at(self, position: np.ndarray, *, log: bool = True) -> Params:
-        """Without `log`, each range keeps the scale that the config gives it."""
+        """The settings at a position. Without `log`, each range keeps the scale of the config."""
         along = zip(self.dimensions, position.tolist(), strict=True)
         return {name: self._at(name, each, log) for name, each in along}
 
@@ -127,7 +129,7 @@ def _setting_features(name: str, dimension: Dimension, rows: list[Params]) -> li
 
 
 class _Inputs:
-    """Settings -> the points that the Gaussian processes see."""
+    """Turns settings into the points that the Gaussian processes see."""
 
     def __init__(self, study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]) -> None:
         space = (study.pilot.space if study.pilot else {}) | study.space
@@ -136,7 +138,7 @@ class _Inputs:
         derived = (*SCHEDULE, "weight_decay") if self.with_decay else SCHEDULE
         self.others = {name: each for name, each in sorted(space.items()) if name not in derived}
         self.budget = SearchBudget.of(study, own, pilot)
-        # What the pilot searched and the study fixes cannot steer it, so it is held at its best.
+        # The study cannot change a setting that it fixes, so the pilot's model is read at its best.
         fixed = self.others.keys() - study.space.keys()
         self.held = {name: _value(_values(_leaders(pilot)[0]), name) for name in fixed}
         scales = [*SCHEDULE_SCALES, *[SHARED_SCALES] * self.with_decay]
@@ -153,10 +155,10 @@ class _Inputs:
         return np.column_stack([*schedule, *columns])
 
 
-def _promise(
+def _acquisition(
     study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]
 ) -> Callable[[list[Params]], np.ndarray]:
-    """A function that ranks candidates: their predicted merit, with optimism, less their cost."""
+    """A function that ranks candidates by predicted merit, plus exploration, less cost."""
     from sklearn.gaussian_process import GaussianProcessRegressor as Process
     from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
@@ -165,28 +167,28 @@ def _promise(
 
     inputs, first = _Inputs(study, own, pilot), pilot or own
     scale = float(np.std([each.score for each in first if each.status == "trained"])) / 2
-    common = Process(kernel(PILOT_DOUBT, inputs.scales[0]) + WhiteKernel(0.05, (0.01, 1)))
+    common = Process(kernel(PILOT_PRIOR_SD, inputs.scales[0]) + WhiteKernel(0.05, (0.01, 1)))
     with warnings.catch_warnings(action="ignore"):  # of a noise level that ends at its bound
         x = inputs.of(list(map(_values, first)), hold=False)
-        common.fit(x, _merit(first, scale) - UNEXPLORED)
+        common.fit(x, _merit(first, scale) - PRIOR_MEAN)
     noise, offset = common.kernel_.k2.noise_level, ConstantKernel(4, "fixed")
-    difference = Process(kernel(STUDY_DOUBT, inputs.scales[1]) + offset, alpha=noise)
+    difference = Process(kernel(STUDY_PRIOR_SD, inputs.scales[1]) + offset, alpha=noise)
     if pilot and own:
         x = inputs.of(list(map(_values, own)))
-        difference.fit(x, _merit(own, scale) - UNEXPLORED - common.predict(x))
+        difference.fit(x, _merit(own, scale) - PRIOR_MEAN - common.predict(x))
 
-    def promise(candidates: list[Params]) -> np.ndarray:
+    def acquisition(candidates: list[Params]) -> np.ndarray:
         rows = [DEFAULTS | study.fixed | params for params in candidates]
         x = inputs.of(rows)
         merit, deviation = common.predict(x, return_std=True)
         if not pilot:
-            merit += OPTIMISM * np.sqrt((deviation**2 - noise).clip(0))
+            merit += EXPLORATION * np.sqrt((deviation**2 - noise).clip(0))
         elif own:
             shift, deviation = difference.predict(x, return_std=True)
-            merit += shift + OPTIMISM * deviation / math.sqrt(len(own))
-        return merit - THRIFT * np.log(cost_per_row(rows, inputs.budget))
+            merit += shift + EXPLORATION * deviation / math.sqrt(len(own))
+        return merit - COST_PENALTY * np.log(cost_per_row(rows, inputs.budget))
 
-    return promise
+    return acquisition
 
 
 def _merit(outcomes: Sequence[Outcome], scale: float) -> np.ndarray:

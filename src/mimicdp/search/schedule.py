@@ -1,4 +1,4 @@
-"""What noise, batch size, epochs and learning rate amount to under a budget.
+"""Derives the inputs of the warm-start guide from noise, batch size, epochs and learning rate.
 
 These estimates only steer a search, over hundreds of candidates at once. The steps and the epsilon
 of a training always come from its Plan.
@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from mimicdp.config.study import Study
-from mimicdp.privacy.tuning import conversion_cost, step_divergences
+from mimicdp.privacy.accounting import conversion_cost, step_divergences
 from mimicdp.search.outcome import Outcome
 
 SCHEDULE = ("noise_multiplier", "batch_size", "epochs", "learning_rate", "max_seconds")

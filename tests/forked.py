@@ -18,15 +18,17 @@ import snakemake.cli
 import snakemake.script
 import snakemake.workflow
 
+from mimicdp.evaluation.catalogue import GROUPS
 from mimicdp.workflow import preloading
 
 FORK = multiprocessing.get_context("fork")
-FOR_PLANNING = ("mimicdp.workflow.planner", "mimicdp.privacy.plan")
+FOR_PLANNING = ("mimicdp.workflow.planner", "mimicdp.workflow.run", "mimicdp.privacy.plan")
 FOR_JOBS = (
     "mimicdp.data.build",
     "mimicdp.search.bundle",
     "mimicdp.search.trainer",
     "mimicdp.commands.partial",
+    *(group.build.partition(":")[0] for group in GROUPS.values()),
     "sklearn.gaussian_process",
 )
 
@@ -76,7 +78,7 @@ def _fork_scripts(address):
         sys.stdin = os.fdopen(until_closed)
         preloading._serve(listener)
     atexit.register(lambda: (os.close(held_open), os.waitpid(server, 0)))
-    preloading.start_preloader = lambda _: None
+    preloading.start_preloader = lambda: None
 
     def execute_script(script, file, edit=False):
         with Client(address) as connection:

@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 import sys
+import tarfile
 from collections import Counter
 
 import numpy as np
@@ -17,10 +18,12 @@ import yaml
 from forked import forked_snakemake
 
 from mimicdp.commands.init import init
+from mimicdp.config.description import read_description
 from mimicdp.config.loading import load_settings, merge, read_yaml
 from mimicdp.evaluation.formats import read_csv
 
 RESULTS = "my results' $HOME"
+TRAINING = {"pilot", "study", "study_bundle", "model_check", "analysis", "logistic_regression"}
 TINY = {
     "source": "table",
     "data_dir": "stays.csv",
@@ -49,6 +52,15 @@ def stays(seed=0):
     return table.assign(sick=(noisy.a > 0).astype(int), dead=(noisy.b > 1).astype(int))
 
 
+def snapshot(folder, pattern="**/*"):
+    """The mode of each entry, and for a file its time and content."""
+    entries = {path.relative_to(folder): (path, path.stat()) for path in folder.glob(pattern)}
+    return {
+        name: (stat.st_mode, path.is_file() and (stat.st_mtime_ns, path.read_bytes()))
+        for name, (path, stat) in entries.items()
+    }
+
+
 class Project:
     def __init__(self, folder):
         self.folder, self.config = folder, folder / "config/config.yaml"
@@ -61,6 +73,12 @@ class Project:
         stays().to_csv(folder / "stays.csv", index=False)
         project.edit(**merge(TINY, changes))
         return project
+
+    @classmethod
+    def unpack(cls, archive, folder):
+        with tarfile.open(archive) as packed:
+            packed.extractall(folder, filter="data")
+        return cls(folder / "project")
 
     @property
     def results(self):
@@ -119,6 +137,15 @@ class Project:
             path.parent.name: path.read_bytes()
             for path in self.results.glob("studies/*/journal.log")
         }
+
+    def trained(self):
+        """A snapshot of the files that took training to make."""
+        patterns = ("studies/*/journal.log", "studies/*/model*", "analyses/*/*.parquet")
+        return {k: v for pattern in patterns for k, v in snapshot(self.results, pattern).items()}
+
+    def features(self):
+        """The id of the features' content."""
+        return read_description(self.results / "data").id
 
     def table(self, name):
         return read_csv(self.results / "tables" / f"{name}.csv")

@@ -3,13 +3,11 @@
 release1.tar.gz must never be made again: it stands for what users hold.
 """
 
-import shutil
-import tarfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from projects import Project
+from projects import TRAINING, Project
 
 import mimicdp
 from mimicdp.cli import main
@@ -20,33 +18,34 @@ TABLES = "trials studies selection_bias auc tuning_cost membership search audit 
 
 @pytest.fixture
 def released(tmp_path):
-    with tarfile.open(Path(__file__).with_name("release1.tar.gz")) as archive:
-        archive.extractall(tmp_path, filter="data")
-    project = Project(tmp_path / "project")
+    project = Project.unpack(Path(__file__).with_name("release1.tar.gz"), tmp_path)
     project.config = project.folder / "config/mine.yaml"
     return project
 
 
-def stored(project):
-    patterns = ("studies/*/journal.log", "studies/*/model*.npz", "analyses/*/*.parquet")
-    paths = (path for pattern in patterns for path in project.results.glob(pattern))
-    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in paths}
+def upgrade(project):
+    """The step that CHANGELOG.md gives."""
+    for name in ("Snakefile", "profiles/default/config.yaml", "slurm/config.yaml"):
+        (project.folder / name).unlink()
+    assert main(["init", str(project.folder)]) == 0
 
 
 def test_it_trains_nothing_again_gives_the_same_tables_and_takes_one_more_epsilon(released):
-    before, tables = stored(released), {name: released.table(name) for name in TABLES.split()}
-    shutil.rmtree(released.results / "tables")
+    before, tables = released.trained(), {name: released.table(name) for name in TABLES.split()}
+    tables["auc"] = tables["auc"].drop(columns=["low", "high"])  # now over resampled patients
+    upgrade(released)
     ran = released.run("tables", "figure_width", *CONFIG)
-    assert not ran.keys() & {"study", "study_bundle", "analysis", "logistic_regression"}
-    assert stored(released) == before
+    assert "score_tables" in ran
+    assert not ran.keys() & TRAINING
+    assert released.trained() == before
     for name, table in tables.items():
         pd.testing.assert_frame_equal(released.table(name)[table.columns], table, atol=1e-6)
-    assert released.run("tables", "figure_width", *CONFIG) == {}
-    assert released.run("-n", *CONFIG).keys() >= {"all", "report_page", "figure_audit"}
+    assert released.plan("tables", "figure_width", *CONFIG) == {}
+    assert released.plan(*CONFIG).keys() >= {"all", "report_page", "figure_audit"}
 
     journals = released.journals()
     released.run("figure_width", *CONFIG, "--config", "epsilons=[2,5]")
-    assert before.items() <= stored(released).items()
+    assert before.items() <= released.trained().items()
     assert len(released.journals()) == len(journals) + 2
     assert set(pd.read_csv(released.results / "figures/width.csv").epsilon) == {2, 5}
 

@@ -15,9 +15,9 @@ from mimicdp.workflow.preloading import ADDRESS
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems have no preloader")
 
 WORKFLOW_STAND_IN = """
-import os, pathlib, sys
+import os, sys
 from mimicdp.workflow.preloading import ADDRESS, start_preloader
-start_preloader(pathlib.Path(sys.argv[1]))
+start_preloader()
 print(os.environ.get(ADDRESS, ""), flush=True)
 sys.stdin.read()
 """
@@ -38,7 +38,7 @@ def start(tmp_path, tmp_path_factory):
     project = tmp_path_factory.mktemp("p")
     (project / "runpy.py").write_text("raise SystemExit('a file of the user was imported')")
     with subprocess.Popen(
-        [sys.executable, "-P", "-c", WORKFLOW_STAND_IN, project],
+        [sys.executable, "-P", "-c", WORKFLOW_STAND_IN],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 import yaml
 from matplotlib.image import imread
-from projects import stays
+from projects import TRAINING, snapshot, stays
 
 from mimicdp.config.loading import read_yaml
+from mimicdp.workflow import project as rules
+from mimicdp.workflow import requests
 
 TARGETS = ("tables", "figure_width")
-TRAINING = {"study", "study_bundle"}
 
 
 def test_a_second_run_does_nothing(project):
@@ -143,6 +144,70 @@ def test_a_plot_option_redraws_only_figures_without_snakemakes_records(project):
     assert project.plan(*TARGETS).keys() == {"figure_width"}
     assert project.run(str(image.relative_to(project.folder))).keys() == {"figure_width"}
     assert imread(image).shape[1] == before / 2
+
+
+def test_a_change_anywhere_in_the_package_renews_tables_and_figures_only(project, monkeypatch):
+    package = shutil.copytree(requests.PACKAGE, project.folder / "package")
+    monkeypatch.setattr(requests, "PACKAGE", package)
+    assert project.plan(*TARGETS) == {}
+    with (package / "data/dataset.py").open("a") as module:
+        module.write("# a fix\n")
+    planned = project.plan(*TARGETS).keys()
+    assert planned >= {"score_tables", "study_tables", "figure_width"}
+    assert not planned & {"extract", *TRAINING}
+    monkeypatch.setattr(rules, "FEATURES_REVISION", rules.FEATURES_REVISION + 1)
+    assert "extract" in project.plan(*TARGETS)
+
+
+def test_a_dry_run_changes_nothing(project):
+    next(project.results.glob("studies/*/n3.json")).unlink()
+    project.edit(plot={"dpi": 100}, run=["width", "logistic_regression"])
+    before = snapshot(project.results)
+    assert project.plan().keys() >= {"study_bundle", "figure_width", "report_page"}
+    assert snapshot(project.results) == before
+
+
+@pytest.mark.parametrize("values", [[4], [4, 8]], ids=["study", "bundle"])
+def test_lost_files_are_noticed_and_restored_by_the_studys_job(project, values):
+    project.edit(final_seeds=2, experiments={"width": {"values": values}})
+    earlier = project.journals().keys()
+    project.run("studies")
+    folder = project.results / "studies" / min(project.journals().keys() - earlier)
+    final = next(folder.glob("model*-final1.npz"))
+    weights = [final, folder / final.name.replace("-final1", ""), folder / "scaling.npz"]
+    files = [*weights, folder / "inputs.json", folder / "settings.json"]
+    contents = [path.read_bytes() for path in files]
+    for path in (*files, folder / "journal.log"):
+        whole = path.read_bytes()
+        path.write_bytes(whole[: len(whole) // 2])
+        assert project.to_train("studies") == 1, path
+        path.write_bytes(whole)
+    for path in files:
+        path.unlink()
+    assert project.run("studies").keys() & TRAINING == {
+        "study" if values == [4] else "study_bundle"
+    }
+    assert [path.read_bytes() for path in files] == contents
+    assert project.plan("studies") == {}
+
+
+def test_the_lost_weights_of_an_earlier_best_are_noticed_once_it_is_the_best(project):
+    folder = max(project.results.glob("studies/*"), key=lambda each: len([*each.glob("model*")]))
+    (folder / "model0.npz").unlink()
+    assert project.to_train("studies") == 0
+    project.edit(trials=1)
+    assert project.to_train("studies") == 1
+
+
+def test_going_back_to_an_earlier_own_model_renews_the_tables_without_snakemakes_records(project):
+    project.edit(run=["own"], experiments={"own": {"factor": "model", "values": ["mine:build"]}})
+    source = "from torch import nn\ndef build(inputs, outputs):\n    return nn.Linear({})\n"
+    for arguments in ("inputs, outputs", "inputs, outputs, bias=False"):
+        (project.folder / "mine.py").write_text(source.format(arguments))
+        project.run("tables_of_own")
+    (project.folder / "mine.py").write_text(source.format("inputs, outputs"))
+    shutil.rmtree(project.folder / ".snakemake")
+    assert project.plan("tables_of_own") == {"tables_of_own": 1}
 
 
 def test_a_raised_revision_invalidates_unless_the_old_one_is_kept(project, monkeypatch):

@@ -1,69 +1,15 @@
-"""Users' files survive, and no leftover passes for another config's data."""
+"""What the workflow refuses or warns of, and what its logs give away."""
 
 import logging
+import re
 import threading
 
 import pandas as pd
 import pytest
-from projects import Project, stays
+from projects import stays
 
 from mimicdp.core import progress
-from mimicdp.core.errors import InputError
 from mimicdp.core.locks import exclusive
-from mimicdp.core.ownership import OwnedFiles
-from mimicdp.workflow.results_folder import ResultsFolder
-from mimicdp.workflow.terminal import dropped_flags
-
-
-def snapshot(folder):
-    return {p: (p.stat().st_mode, p.is_file() and p.read_bytes()) for p in folder.rglob("*")}
-
-
-@pytest.mark.parametrize(
-    "name", ["data/cohort.csv", "tables/auc.tex", "predictions/mlp_eps2.csv", "logs/report.log"]
-)
-def test_a_users_file_in_the_way_is_named_and_nothing_is_touched(finished, tmp_path, name):
-    (tmp_path / name).parent.mkdir()
-    (tmp_path / name).write_text("model,dataset\nmine,ward 7\n")
-    before, settings = snapshot(tmp_path), finished.settings
-    products = [
-        tmp_path / each for each in ("data/cohort.csv", "tables/auc.tex", "logs/report.log")
-    ]
-    folder = ResultsFolder(settings.model_copy(update={"results_dir": tmp_path}), products)
-    with pytest.raises(InputError, match=f"did not write .*{name}"):
-        folder.take()
-    assert snapshot(tmp_path) == before
-
-
-def test_results_beside_a_users_files_replace_and_remove_only_their_own(tmp_path):
-    mine = {"mine": {"factor": "width", "values": [4]}, "width": {"values": [4]}}
-    project = Project.create(tmp_path, results_dir=".", run=["mine"], experiments=mine)
-    theirs = ["data/cohort.csv", "predictions/notes.csv", "figures/mine.edited.pptx"]
-    for path in (tmp_path / name for name in theirs):
-        path.parent.mkdir(mode=0o755)
-        path.write_text("theirs")
-    assert "did not write data/cohort.csv" in project.refusal("--cores", "2")
-    (tmp_path / "data/cohort.csv").rename(tmp_path / "data/raw.csv")
-    project.run("figure_mine")
-    project.edit(run=["width"])
-    project.run()
-    assert "The report is report.html" in project.output
-    assert [path.name for path in tmp_path.glob("figures/mine*")] == ["mine.edited.pptx"]
-    for name in ("data/raw.csv", *theirs[1:]):
-        assert (tmp_path / name).read_text() == "theirs"
-    assert (tmp_path / "data").stat().st_mode & 0o777 == 0o755
-
-
-def test_a_name_that_was_claimed_but_never_written_is_given_up(tmp_path):
-    ledger = OwnedFiles(tmp_path)
-    ledger.claim(["old.csv", "report.html"])
-    (tmp_path / "old.csv").write_text("ours")
-    ledger.settle()
-    (tmp_path / "report.html").write_text("theirs")
-    with pytest.raises(InputError, match=r"report\.html"):
-        OwnedFiles(tmp_path).replace_all(["report.html"])
-    OwnedFiles(tmp_path).replace_all(["new.csv"])
-    assert [path.name for path in tmp_path.glob("[a-z]*")] == ["report.html"]
 
 
 def test_a_second_workflow_on_the_folder_is_refused(project):
@@ -83,17 +29,40 @@ def test_a_half_built_data_set_never_passes_for_another(project):
 
 def test_unwise_settings_are_warned_of_before_any_job(project):
     project.edit(epsilons=[0.005, 2], delta=0.003, defaults={"noise_multiplier": 2})
-    lines = (project.plan("studies") and project.output).splitlines()
+    project.plan("studies")
+    lines = project.output.splitlines()
     warnings = [line for line in lines if line.startswith("Warning")]
     assert any("delta is 0.003" in line and "350 training rows" in line for line in warnings)
     assert any("epsilon 0.005 allows no training step" in line for line in warnings)
     assert not any("epsilon 2 " in line for line in warnings)
 
 
-def test_a_flag_that_drops_an_earlier_one_is_warned_of():
-    assert dropped_flags(["--configfile", "a", "b", "--config", "x=1"]) == []
-    (warning,) = dropped_flags(["--configfile", "a", "--configfile=b"])
-    assert warning.startswith("--configfile is given more than once")
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--configfile config/config.yaml --configfiles=config/config.yaml",
+        "--config privacy_unit=patient -Ctrials=2",
+    ],
+)
+def test_a_flag_that_would_drop_an_earlier_one_is_refused(project, flags):
+    assert f"{flags.split()[0]} is given more than once" in project.refusal(*flags.split())
+
+
+def test_a_model_that_the_data_cannot_feed_is_left_out_or_refused(project):
+    models = {"factor": "model", "values": ["mlp", "lstm"], "settings": {"width": 4}}
+    project.edit(run=["models"], experiments={"models": models})
+    project.plan("tables")
+    assert "Warning: model: lstm is left out of models" in project.output
+    project.edit(experiments={"models": {"values": ["lstm"]}})
+    assert "Error: Nothing remains to run. model: lstm" in project.refusal()
+
+
+def test_the_cause_of_a_refused_input_stays_out_of_the_shareable_log(project):
+    stays().assign(sick="Erdheim-Chester").to_csv(project.folder / "stays.csv", index=False)
+    (cause,) = re.findall("^Error: (stays.csv.*)", project.refusal("features"), re.MULTILINE)
+    log = (project.results / "logs/extract.log").read_text()
+    assert "Failed." in log
+    assert cause not in log
 
 
 def test_a_private_searchs_log_tells_neither_times_nor_counts(project):

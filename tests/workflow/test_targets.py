@@ -52,13 +52,13 @@ def test_a_failed_study_holds_back_only_what_depends_on_it(project):
     ("trials", "studies_per_gpu", "sizes"), [(3, 1, [6]), (5000, 1, []), (5000, 4, [4, 2])]
 )
 def test_short_studies_share_a_job_and_long_ones_only_a_gpu(
-    finished, tmp_path, trials, studies_per_gpu, sizes
+    finished, trials, studies_per_gpu, sizes
 ):
     changes = {"trials": trials, "studies_per_gpu": studies_per_gpu, "epsilons": (1, 2, 3)}
     settings = finished.settings.model_copy(update=changes)
-    schedule = JobSchedule(settings, read_description(finished.results / "data"), tmp_path)
+    schedule = JobSchedule(settings, read_description(finished.results / "data"))
     assert [len(tasks) for tasks in schedule.bundles.values()] == sizes
-    assert len(schedule.markers("width")) == (len(sizes) or 6)
+    assert len(schedule.jobs("width")) == (len(sizes) or 6)
 
 
 def test_a_warm_start_waits_for_its_pilot_and_more_final_seeds_train_no_trial(project):

@@ -1,5 +1,7 @@
 from mimicdp.config.identity import digest
-from mimicdp.core.ownership import DATA_FILES
+from mimicdp.workflow.project import DATA_FILES
+
+INCOMING = PROJECT.internal / "incoming" / digest(PROJECT.data_request)
 
 
 rule download:
@@ -24,9 +26,7 @@ rule extract:
         downloads=lambda _: ancient(PLAN.raw_inputs()),
         request=lambda _: ancient(PLAN.data_request()),
     output:
-        folder=temp(
-            directory(PROJECT.internal / "incoming" / digest(PROJECT.data_request))
-        ),
+        files=[temp(INCOMING / name) for name in DATA_FILES],
     log:
         RESULTS / "logs/extract.log",
     conda:
@@ -41,7 +41,7 @@ rule extract:
 
 checkpoint dataset:
     input:
-        folder=rules.extract.output.folder,
+        files=rules.extract.output.files,
         request=lambda _: PLAN.data_request(),
     output:
         files=[RESULTS / "data" / name for name in DATA_FILES],
@@ -50,6 +50,8 @@ checkpoint dataset:
     localrule: True
     conda:
         ENV
+    params:
+        **WHERE,
     script:
         "../scripts/dataset.py"
 

@@ -1,13 +1,14 @@
 # These rules list no data among their inputs: an id already stands for the data's content, so
-# rebuilding identical features starts no job. Their outputs are markers. Journals and results
-# stay undeclared, because Snakemake deletes the outputs of a job that fails.
+# rebuilding identical features starts no job. Their outputs are markers, which the script writes
+# last. Journals and results stay undeclared, because Snakemake deletes a job's outputs before it
+# starts.
 from mimicdp.config.analyses import ANALYSES
 
 
 # A user's own model is refused here if its rows can influence each other.
 rule model_check:
     output:
-        marker=touch(PROJECT.internal / "checked/{name}"),
+        marker=PROJECT.internal / "checked/{name}",
     log:
         RESULTS / "logs/model_check/{name}.log",
     conda:
@@ -27,7 +28,7 @@ for rule_name, marker in STUDY_MARKERS.items():
         name:
             rule_name
         input:
-            before=lambda wildcards: ancient(PLAN.before([PLAN.study(**wildcards)])),
+            before=lambda wildcards: ancient(PLAN.before(PLAN.studies(**wildcards))),
         output:
             marker=RESULTS / "studies/{id}/{marker}.json",
         log:
@@ -39,7 +40,8 @@ for rule_name, marker in STUDY_MARKERS.items():
             ENV
         params:
             **WHERE,
-            task=lambda wildcards: PLAN.study(**wildcards),
+            tasks=lambda wildcards: PLAN.studies(**wildcards),
+            workers=1,
         script:
             "../scripts/study.py"
 
@@ -50,7 +52,7 @@ rule study_bundle:
     input:
         before=lambda wildcards: ancient(PLAN.before(PLAN.bundle(wildcards.name))),
     output:
-        marker=touch(PROJECT.internal / "bundles/{name}"),
+        marker=PROJECT.internal / "bundles/{name}",
     log:
         RESULTS / "logs/studies/bundle-{name}.log",
     conda:
@@ -63,7 +65,7 @@ rule study_bundle:
         tasks=lambda wildcards: PLAN.bundle(wildcards.name),
         workers=PROJECT.settings.studies_per_gpu,
     script:
-        "../scripts/study_bundle.py"
+        "../scripts/study.py"
 
 
 # A cluster's profile gives the rule `analysis` a GPU. One that needs none has a rule of its own.
@@ -79,7 +81,7 @@ for rule_name, analyses in ANALYSIS_RULES.items():
         input:
             studies=lambda wildcards: ancient(PLAN.analysis_inputs(wildcards.id)),
         output:
-            marker=touch(RESULTS / "analyses/{id}/done"),
+            marker=RESULTS / "analyses/{id}/done",
         log:
             RESULTS / "logs/analyses/{id}.log",
         wildcard_constraints:

@@ -2,9 +2,12 @@ from mimicdp.workflow.preloading import hand_over
 
 hand_over("mimicdp.search.analyses.job")
 
+from pathlib import Path
+
 from mimicdp.core.logs import job
 from mimicdp.search.analyses.job import complete_analysis
 
 params = snakemake.params
 with job(snakemake.log[0]):
     complete_analysis(params.task, params.results, params.device)
+    Path(snakemake.output.marker).touch()

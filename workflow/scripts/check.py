@@ -1,13 +1,21 @@
-from pathlib import Path
-
 from mimicdp.commands.check import checked
 from mimicdp.core.errors import InputError
 from mimicdp.core.files import write_text
 from mimicdp.core.logs import job
+from mimicdp.workflow.ownership import OwnedFiles, staging
+
+settings = snakemake.params.settings
+
+
+def publish(findings):
+    with staging(settings.results_dir) as out, OwnedFiles.locked(settings.results_dir) as ledger:
+        write_text(out / "logs/check.txt", findings)
+        ledger.publish(out)
+
 
 with job(snakemake.log.job):
     try:
-        write_text(Path(snakemake.log.findings), checked(snakemake.params.settings))
+        publish(checked(settings))
     except InputError as error:
-        write_text(Path(snakemake.log.findings), str(error))
+        publish(str(error))
         raise

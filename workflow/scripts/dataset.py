@@ -1,12 +1,11 @@
 import shutil
-from pathlib import Path
 
-from mimicdp.core.files import atomic
+from mimicdp.core.files import private_folder
 from mimicdp.core.logs import job
 from mimicdp.workflow.requests import fulfilling
 
 # Copied, not moved: a job must leave its input as it is, or --notemp would run it again on nothing.
-with job(snakemake.log[0]), fulfilling(snakemake.input.request):
-    for target in map(Path, snakemake.output.files):
-        with atomic(target, private=True) as scratch:
-            shutil.copyfile(Path(snakemake.input.folder) / target.name, scratch)
+results = snakemake.params.results
+with job(snakemake.log[0]), fulfilling(snakemake.input.request, results) as (_, out):
+    for file in snakemake.input.files:
+        shutil.copy(file, private_folder(out / "data"))

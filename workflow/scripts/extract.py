@@ -7,9 +7,8 @@ from mimicdp.core.files import read_json
 from mimicdp.core.logs import job
 from mimicdp.data.build import build
 
-folder = Path(snakemake.output.folder)
-# The warnings are stored with the data, and the workflow shows them on every run.
-with job(snakemake.log[0], warn=False):
+folder = Path(snakemake.output.files[0]).parent
+with job(snakemake.log[0], reads_input=True):
     for leftover in folder.parent.glob("*"):
         shutil.rmtree(leftover)
     build(

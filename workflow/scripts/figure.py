@@ -9,6 +9,7 @@ from mimicdp.report.figures.drawing import write_figure
 from mimicdp.report.figures.tables import Tables
 from mimicdp.workflow.requests import fulfilling
 
-with job(snakemake.log[0]), fulfilling(snakemake.input.request) as request:
-    tables = Tables(snakemake.params.results, request["tables"], Overview(**request["overview"]))
-    write_figure(snakemake.params.figure, tables, Plot(**request["plot"]))
+results = snakemake.params.results
+with job(snakemake.log[0]), fulfilling(snakemake.input.request, results) as (request, out):
+    tables = Tables(results, request["tables"], Overview(**request["overview"]))
+    write_figure(snakemake.params.figure, tables, Plot(**request["plot"]), out)

@@ -2,10 +2,12 @@ from mimicdp.workflow.preloading import hand_over
 
 hand_over("mimicdp.search.trainer", "sklearn.gaussian_process")
 
-from mimicdp.core.logs import job
-from mimicdp.search.bundle import is_timed
-from mimicdp.search.job import complete_task
+from pathlib import Path
 
-task, params = snakemake.params.task, snakemake.params
-with job(snakemake.log[0], timed=is_timed([task])):
-    complete_task(task, params.results, params.device)
+from mimicdp.core.logs import job
+from mimicdp.search.bundle import complete_bundle, is_timed
+
+params = snakemake.params
+with job(snakemake.log[0], timed=is_timed(params.tasks)):
+    complete_bundle(params.tasks, params.results, params.device, params.workers)
+    Path(snakemake.output.marker).touch()

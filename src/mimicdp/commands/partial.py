@@ -4,12 +4,12 @@ It runs outside Snakemake and writes to a folder of its own, so a running workfl
 """
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 import torch
 
 from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.core.errors import InputError
-from mimicdp.core.files import private_folder
 from mimicdp.evaluation.catalogue import table_groups
 from mimicdp.evaluation.config_warnings import config_warnings
 from mimicdp.evaluation.results import Results
@@ -18,7 +18,7 @@ from mimicdp.report.figures.catalogue import figures_to_draw
 from mimicdp.report.figures.drawing import write_figure
 from mimicdp.report.figures.tables import Tables
 from mimicdp.report.page import write_report
-from mimicdp.workflow.ownership import open_results
+from mimicdp.workflow.ownership import OwnedFiles, migrate, staging
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,21 +31,21 @@ def run(arguments: Namespace) -> str:
     if not (settings.results_dir / "data" / "dataset.json").exists() or not results.points:
         raise InputError(f"No study of this config has finished in {settings.results_dir} yet.")
     torch.set_num_threads(1)
-    groups, figures = table_groups(settings).values(), figures_to_draw(settings)
-    ledger, predictions = open_results(out)
-    ledger.replace_all(
-        [name for group in groups for name in group.files()]
-        + [f"figures/{name}.{kind}" for name in figures for kind in ("png", "pdf", "csv")]
-        + ["report.html"]
-    )
-    private_folder(predictions.folder)
-    predictions.settle()
-    for group in groups:
-        entries = group.reads(settings)
-        part = Results(settings.model_copy(update={"run": entries}), partial=True)
+    with staging(out) as stage:
+        _write_all(results, stage)
+        with OwnedFiles.locked(out) as ledger:
+            staged = (path.relative_to(stage).as_posix() for path in stage.rglob("*"))
+            warnings = migrate(ledger, staged)
+            ledger.remove(ledger.names - ledger.publish(stage))
+    return "\n".join([*warnings, f"{results.overview.label}: wrote {out / 'report.html'}"])
+
+
+def _write_all(results: Results, out: Path) -> None:
+    settings = results.settings
+    for group in table_groups(settings).values():
+        part = Results(settings.model_copy(update={"run": group.reads(settings)}), partial=True)
         part.overview = results.overview
         write_tables(group, part, out)
-    for name, figure in figures.items():
+    for name, figure in figures_to_draw(settings).items():
         write_figure(name, Tables(out, figure.files(settings), results.overview), settings.plot)
     write_report(out, settings, config_warnings(settings, results.data))
-    return f"{results.overview.label}: wrote {out / 'report.html'}"

@@ -1,6 +1,7 @@
-"""Several studies in one job. Each keeps its own journal, and one's failure stops no other."""
+"""The studies of one job. Each keeps its own journal, and one's failure stops no other."""
 
 import multiprocessing
+import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,11 +11,16 @@ from mimicdp.core.errors import InputError
 from mimicdp.core.logs import log_failure
 from mimicdp.core.progress import heartbeat
 from mimicdp.search.job import complete_task
+from mimicdp.search.progress import Progress
 
 
 def complete_bundle(tasks: Sequence[StudyTask], results: Path, device: str, workers: int) -> None:
+    """Finish the tasks, with up to `workers` processes side by side."""
+    if len(tasks) == 1:
+        return complete_task(tasks[0], results, device)
+
     def unfinished() -> list[StudyTask]:
-        return [task for task in tasks if not task.marker(results).exists()]
+        return [task for task in tasks if not Progress(task, results).is_finished]
 
     def work(share: Sequence[StudyTask]) -> None:
         for task in share:
@@ -27,10 +33,14 @@ def complete_bundle(tasks: Sequence[StudyTask], results: Path, device: str, work
         with heartbeat() if is_timed(tasks) else nullcontext():
             work(share)
 
-    # Forking is safe, since nothing has used torch or a GPU yet.
-    fork, waiting = multiprocessing.get_context("fork"), unfinished()
+    # On Linux a fork is safe, since nothing has used torch or a GPU yet. The system libraries of
+    # macOS do not survive one, and there is no GPU to share.
+    waiting, workers = unfinished(), workers if sys.platform == "linux" else 1
     shares = (waiting[first::workers] for first in range(1, min(workers, len(waiting))))
-    others = [fork.Process(target=work_apart, args=(share,)) for share in shares]
+    others = [
+        multiprocessing.get_context("fork").Process(target=work_apart, args=(share,))
+        for share in shares
+    ]
     for process in others:
         process.start()
     work(waiting[::workers])
@@ -41,5 +51,5 @@ def complete_bundle(tasks: Sequence[StudyTask], results: Path, device: str, work
 
 
 def is_timed(tasks: Sequence[StudyTask]) -> bool:
-    """How long a private search took would give away its secret number of candidates."""
+    """Whether the log may show times. A private search's would give away its number of trials."""
     return not any(task.study.releases_best_only for task in tasks)

@@ -6,6 +6,7 @@ files that tables and exports read are still there, so the same job also restore
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -84,7 +85,9 @@ class Progress:
         enough = sorted(
             (n, path) for _, n, covered, path in found if n >= least and covered >= budgets
         )
-        return next((path for _, path in enough if self._has_files(_record(path))), None)
+        with suppress(InputError):  # the job names the damage, and holds back no other study
+            return next((path for _, path in enough if self._has_files(_record(path))), None)
+        return None
 
     def _has_files(self, summary: dict[str, Any] | None) -> bool:
         files, task = self._files, self.task
@@ -137,9 +140,6 @@ def _parse(marker_name: str) -> tuple[str, int, set[str]]:
 
 def _record(path: Path) -> dict[str, Any] | None:
     """A JSON file's content, or None if it is missing or cut short."""
-    try:
+    with suppress(InputError):
         return read_json(path)
-    except InputError as error:
-        if error.__cause__ is None:  # it is whole, but of a later format
-            raise
-        return None
+    return None

@@ -9,10 +9,12 @@ import gc
 import multiprocessing
 import os
 import runpy
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Client, Connection, wait
@@ -23,11 +25,13 @@ SECONDS_TO_CLEAN_UP = 2  # after Ctrl-C, a job removes its half-written files
 FORK = multiprocessing.get_context("fork")
 
 
-def start_preloader(private_folder: Path) -> None:
+def start_preloader() -> None:
     """Serve the scripts that this process starts, until it ends."""
     if sys.platform != "linux":  # the system libraries of macOS do not survive a fork
         return
-    address = str(private_folder / "socket")
+    private_folder = tempfile.mkdtemp(prefix="mimicdp-")
+    atexit.register(shutil.rmtree, private_folder, ignore_errors=True)
+    address = str(Path(private_folder, "socket"))
     # A socket's path has at most 107 bytes. Without one, every job imports for itself.
     with suppress(OSError), socket.create_server(address, family=socket.AF_UNIX) as listener:
         server = subprocess.Popen(

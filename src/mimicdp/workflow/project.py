@@ -13,11 +13,23 @@ from mimicdp.data.locations import check_source, downloads, user_files
 from mimicdp.evaluation.catalogue import table_groups
 from mimicdp.evaluation.overview import overview
 from mimicdp.report.figures.catalogue import all_figures, figures_to_draw
-from mimicdp.workflow.requests import code_digest, file_digest
+from mimicdp.workflow.ownership import INTERNAL
+from mimicdp.workflow.requests import Request, file_digest, package_digest
+from mimicdp.workflow.schedule import JobSchedule
 
-Request = dict[str, Any]
+# Raise this by hand when a change to data/ alters the stored features, or adds a check that input
+# must pass. Every project then builds its features again, which takes hours for MIMIC. Studies are
+# named after the features' values, so they are kept unless those change.
+FEATURES_REVISION = 2
+DATA_FILES = (
+    "features.parquet",
+    "stays.parquet",
+    "series.parquet",
+    "cohort.csv",
+    "dropped_values.csv",
+    "dataset.json",
+)
 NOT_IN_TABLES = {"plot", "device", "studies_per_gpu", "results_dir", "release"}
-CODE_OF_TABLES = ("evaluation", "search", "privacy", "config", "core")
 
 
 class Project:
@@ -26,7 +38,7 @@ class Project:
             read_yaml(overlay)  # Snakemake has merged it already, but it lets repeated keys pass
         self.settings = load_settings([main], overrides)
         self.results = self.settings.results_dir
-        self.internal = self.results / ".mimicdp"
+        self.internal = self.results / INTERNAL
         self._check_paths()
         self.downloads = {str(each.path): each for each in downloads(self.settings)}
         self.table_groups = table_groups(self.settings)
@@ -60,21 +72,25 @@ class Project:
 
     @cached_property
     def data_request(self) -> Request:
+        """Defaults are left out, so that a setting added in a later release rebuilds nothing."""
+        keys = set(DataSettings.model_fields)
         return {
-            "config": {key: self._config[key] for key in DataSettings.model_fields},
+            "config": self.settings.model_dump(mode="json", include=keys, exclude_defaults=True),
             "files": file_digest(user_files(self.settings)),
-            "code": code_digest("data"),
+            "code": FEATURES_REVISION,
         }
 
-    def table_request(self, group: str, data: Description) -> Request:
+    def table_request(self, group: str, schedule: JobSchedule) -> Request:
         run = self.table_groups[group].reads(self.settings)
         config = {key: value for key, value in self._config.items() if key not in NOT_IN_TABLES}
         experiments = {name: each for name, each in config["experiments"].items() if name in run}
         return {
             "config": config | {"run": run, "experiments": experiments},
-            "data": data.model_dump(mode="json"),
+            "data": schedule.data.model_dump(mode="json"),
+            # The config does not show an edit of a user's own model, but these do.
+            "revisions": sorted({p.study.code for p in schedule.points if p.experiment in run}),
             "files": file_digest(list(self.settings.predictions.values())),
-            "code": [self.settings.revision, code_digest(*CODE_OF_TABLES)],
+            "code": [self.settings.revision, package_digest()],
         }
 
     def figure_request(self, name: str, data: Description) -> Request:
@@ -85,12 +101,12 @@ class Project:
             "overview": about.model_dump(mode="json") | {"factors": factors},
             "tables": tables,
             "plot": self._config["plot"],
-            "code": code_digest("report/figures", "evaluation/families.py"),
+            "code": package_digest(),
         }
 
     def report_request(self, warnings: list[str]) -> Request:
         return {
             "config": self._config,
             "warnings": warnings,
-            "code": code_digest("report"),
+            "code": package_digest(),
         }

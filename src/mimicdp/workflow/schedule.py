@@ -2,17 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from mimicdp.config.analyses import ANALYSES
 from mimicdp.config.description import Description
-from mimicdp.config.expansion import expand, list_analyses, pilots_needed, trials_needed
+from mimicdp.config.expansion import Point, expand, list_analyses, pilots_needed, trials_needed
 from mimicdp.config.identity import digest
 from mimicdp.config.models import model_of
 from mimicdp.config.settings import Settings
 from mimicdp.config.space import extremes
 from mimicdp.config.study import Study, StudyTask
 from mimicdp.config.training import DEFAULTS
+from mimicdp.core.errors import InputError
+from mimicdp.evaluation.config_warnings import config_warnings
+from mimicdp.search.progress import Progress
+from mimicdp.workflow.ownership import INTERNAL
 
 # Start-up costs a few seconds. A study that passes over at most this many rows takes about half a
 # minute on one core, so it shares its process with others, up to some minutes in all.
@@ -25,10 +31,11 @@ class JobSchedule:
     Every target needs whole experiments, so a bundle never trains what its target does not need.
     """
 
-    def __init__(self, settings: Settings, data: Description, internal: Path) -> None:
-        self.settings, self.data, self._internal = settings, data, internal
+    def __init__(self, settings: Settings, data: Description) -> None:
+        self.settings, self.data, self._internal = settings, data, settings.results_dir / INTERNAL
+        self._progress: dict[str, Progress] = {}
         self.points = expand(settings, data)
-        self.studies = {id: point.task for id, point in trials_needed(self.points).items()}
+        self.studies = _study_tasks(self.points)
         self.pilots = pilots_needed(self.points)
         every = (task.study for task in (self.studies | self.pilots).values())
         self.to_check = {_architecture(study): study for study in every if _is_users(study)}
@@ -41,6 +48,33 @@ class JobSchedule:
         }
         shared = (tasks for jobs in self._jobs.values() for tasks in jobs if len(tasks) > 1)
         self.bundles = {_bundle_name(tasks): tasks for tasks in shared}
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What is unwise in the config, or cannot be run, on this data."""
+        return [*self._left_out, *config_warnings(self.settings, self.data)]
+
+    @cached_property
+    def _left_out(self) -> list[str]:
+        if self.data.series_id:
+            return []
+        kept = {point.cell for point in self.points}
+        lost = (point for point in expand(self.settings) if point.cell not in kept)
+        pairs = dict.fromkeys((point.experiment, point.study.fixed["model"]) for point in lost)
+        return [
+            f"model: {model} is left out of {experiment}. It needs hourly measurements, and this "
+            "data has none."
+            for experiment, model in pairs
+        ]
+
+    def refuse_if_empty(self) -> None:
+        if not self.points and not self.analyses:
+            causes = self._left_out or [
+                f"{name} needs the experiment {ANALYSES[name].experiment} in `run`."
+                for name in self.settings.run
+            ]
+            fix = "Choose another model, such as mlp." if self._left_out else "Add it."
+            raise InputError(f"Nothing remains to run. {' '.join(causes)} {fix}")
 
     def _rows_visited(self, task: StudyTask) -> float:
         study = task.study
@@ -71,24 +105,41 @@ class JobSchedule:
         """The markers of the pilots and the checks of users' models that these tasks wait for."""
         pilots = [self.pilots[pilot.study.id] for task in tasks for pilot in task.pilots]
         checks = {_architecture(task.study) for task in tasks if _is_users(task.study)}
-        markers = {pilot.marker(self.settings.results_dir) for pilot in pilots}
+        markers = {self._progress_of(pilot).marker for pilot in pilots}
         return sorted(markers | {self._internal / "checked" / name for name in checks})
 
-    def is_finished(self, task: StudyTask) -> bool:
-        return task.marker(self.settings.results_dir).exists()
+    def _progress_of(self, task: StudyTask) -> Progress:
+        """That of one of `studies` or `pilots`, as it was when the run began."""
+        return self._progress.setdefault(task.study.id, Progress(task, self.settings.results_dir))
 
-    def markers(self, entry: str) -> list[Path]:
-        """The files that exist once this entry of `run` has finished."""
+    def is_finished(self, task: StudyTask) -> bool:
+        return self._progress_of(task).is_finished
+
+    def jobs(self, entry: str) -> dict[Path, bool]:
+        """The marker of each job of this entry of `run`, and whether its work is finished."""
         results = self.settings.results_dir
         if entry in ANALYSES:
-            tasks = (task for task in self.analyses.values() if task.name == entry)
-            return [task.folder(results) / "done" for task in tasks]
-        return [
-            self._internal / "bundles" / _bundle_name(job)
-            if len(job) > 1
-            else job[0].marker(results)
-            for job in self._jobs.get(entry, [])
-        ]
+            analyses = (task for task in self.analyses.values() if task.name == entry)
+            return {task.folder(results) / "done": task.is_finished(results) for task in analyses}
+        pilots = [[p] for task in self.by_experiment[entry].values() for p in task.pilots]
+        jobs = [*pilots, *self._jobs.get(entry, [])]
+        return {self._marker(tasks): all(map(self.is_finished, tasks)) for tasks in jobs}
+
+    def _marker(self, tasks: list[StudyTask]) -> Path:
+        if len(tasks) > 1:
+            return self._internal / "bundles" / _bundle_name(tasks)
+        return self._progress_of(tasks[0]).marker
+
+
+def _study_tasks(points: list[Point]) -> dict[str, StudyTask]:
+    """One task for each distinct study, which serves every point that reads it."""
+    read_at = defaultdict(set)
+    for point in points:
+        read_at[point.study.id].add(point.trials)
+    return {
+        id: replace(point.task, also_read=tuple(sorted(read_at[id] - {*point.task.budgets})))
+        for id, point in trials_needed(points).items()
+    }
 
 
 def _bundle_name(tasks: list[StudyTask]) -> str:

@@ -1,9 +1,10 @@
-"""What a person sees of a run. Snakemake's full account stays in .snakemake/log."""
+"""What a person is told while a run is planned."""
 
 import logging
-import re
-import time
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from snakemake.logging import logger
 
 from mimicdp.config.analyses import ANALYSES
 from mimicdp.config.study import Study
@@ -11,48 +12,31 @@ from mimicdp.core.errors import InputError
 from mimicdp.core.files import read_json
 from mimicdp.workflow.schedule import JobSchedule
 
-SECONDS_BETWEEN_PROGRESS = 10
-_HIDDEN_EVENTS = {"job_info", "job_started", "job_finished", "run_info", "resources_info"}
-_HIDDEN_LINES = re.compile(
-    "Select jobs|Execute |Touching|Removing temp|Updating checkpoint|Assuming unrestricted|"
-    "Building DAG|Using shell|Rules claiming|DAG of jobs will be|Config file .* is extended|"
-    "Conda environments: ignored"
-)
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """Stop on an InputError. Snakemake passes over other exceptions where an old output exists."""
+    try:
+        yield
+    except InputError as error:
+        logger.error(f"Error: {error}")
+        raise SystemExit(1) from None
 
 
-class Brief(logging.Filter):
-    """Drops the account of each job, and keeps progress, warnings and errors."""
+class Terminal:
+    """Says each line once, however often Snakemake calls the function that has it to say."""
 
-    last_progress = 0.0
+    def __init__(self, *, silent: bool) -> None:
+        self._silent, self._said = silent, {""}
 
-    def filter(self, record: logging.LogRecord) -> bool:
-        event = str(getattr(record, "event", ""))
-        if event != "progress":
-            return event not in _HIDDEN_EVENTS and not _HIDDEN_LINES.match(str(record.msg))
-        if time.monotonic() - self.last_progress < SECONDS_BETWEEN_PROGRESS:
-            return False
-        self.last_progress = time.monotonic()
-        return True
+    def say(self, line: str, level: int = logging.INFO) -> None:
+        if line not in self._said and not self._silent:
+            self._said.add(line)
+            logger.log(level, line)
 
-
-def make_brief(snakemake_logger: logging.Logger) -> None:
-    for handler in snakemake_logger.handlers:
-        if handler.name == "DefaultStreamHandler":
-            handler.addFilter(Brief())
-
-
-def dropped_flags(arguments: list[str]) -> list[str]:
-    """Of a repeated flag, Snakemake keeps the last without a word."""
-    flags = [each.partition("=")[0] for each in arguments]
-    return [
-        f"{names[0]} is given more than once, and Snakemake uses only the last. "
-        f"List all of them after one flag: {names[0]} {example}"
-        for names, example in (
-            (("--configfile", "--configfiles"), "A.yaml B.yaml"),
-            (("--config", "-C"), "trials=5 seeds=2"),
-        )
-        if sum(flag in names for flag in flags) > 1
-    ]
+    def warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self.say(f"Warning: {warning}", logging.WARNING)
 
 
 def older_revisions(schedule: JobSchedule) -> list[str]:
@@ -79,8 +63,7 @@ def older_revisions(schedule: JobSchedule) -> list[str]:
 def still_to_train(schedule: JobSchedule, entry: str) -> str:
     """A line on what this entry of `run` has left to do, or nothing."""
     if entry in ANALYSES:
-        waiting = not all(path.exists() for path in schedule.markers(entry))
-        return f"To run: {entry}" if waiting else ""
+        return "" if all(schedule.jobs(entry).values()) else f"To run: {entry}"
     tasks = schedule.by_experiment[entry].values()
     left = [task.trials for task in tasks if not schedule.is_finished(task)]
     count = f"{len(left):,} of {len(tasks):,} studies, up to {sum(left):,} trials"

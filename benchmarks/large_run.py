@@ -26,8 +26,9 @@ from mimicdp.core.files import write_json
 from mimicdp.data.dataset import load_dataset
 from mimicdp.search.axes import distributions, from_unit
 from mimicdp.search.outcome import Outcome, best_of
-from mimicdp.search.samplers import trial_count
+from mimicdp.search.progress import Progress
 from mimicdp.search.store import Store
+from mimicdp.search.view import trial_count
 from mimicdp.training.examples import Splits, load_splits
 from mimicdp.training.model import build_model
 from mimicdp.training.prediction import to_arrays
@@ -78,7 +79,10 @@ def invent_study(task: StudyTask, budgets: set[int], folder: Path, data: Splits)
             for seed in rng.integers(2**31, size=len(study.seeds))
         ]
         save_arrays(store.model_path(best.number), to_arrays(models))
-    write_json(task.marker(folder), {})
+    # Tables never read these two files, but a study counts as finished only with them.
+    save_arrays(store.scaling, {})
+    write_json(store.inputs, {"rows": len(data.train)})
+    Progress(task, folder).mark_finished(outcomes)
 
 
 def timed_run(epsilons: list[int]) -> None:
@@ -96,7 +100,7 @@ def timed_run(epsilons: list[int]) -> None:
     dataset, cpu = load_dataset(folder / "data"), torch.device("cpu")
     data = {model: load_splits(dataset, folder / "data", model, cpu) for model in ("mlp", "lstm")}
     for point in points:
-        if not point.task.marker(folder).exists():
+        if not Progress(point.task, folder).is_finished:
             budgets = {each.trials for each in planned if each.study.id == point.study.id}
             invent_study(point.task, budgets, folder, data[point.study.fixed.get("model", "mlp")])
     snakemake("studies")

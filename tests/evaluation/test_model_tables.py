@@ -3,14 +3,19 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
 
 from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.config.settings import Settings
 from mimicdp.evaluation.bootstrap import resample_counts
 from mimicdp.evaluation.compared import ComparedModel
+from mimicdp.evaluation.disclosure import shareable_cohort
 from mimicdp.evaluation.estimate import Resampler
 from mimicdp.evaluation.families import family, model_id
 from mimicdp.evaluation.quality import calibration_table, metrics_table
@@ -21,7 +26,7 @@ from mimicdp.evaluation.warnings import table_warnings
 ROWS = 600
 RISK = np.random.default_rng(0).beta(1, 4, (ROWS, 1))
 LABELS = (np.random.default_rng(1).random((ROWS, 1)) < RISK).astype(np.float32)
-EXACT = ComparedModel("exact", "logistic_regression", math.inf, [RISK])
+EXACT = ComparedModel("exact", "logistic_regression", math.inf, [RISK], rank=1)
 
 
 def one_each(resamples=100):
@@ -53,7 +58,8 @@ def test_metrics_equal_scikit_learns_and_logits_get_only_those_of_a_ranking():
 @pytest.mark.parametrize(("factor", "warned"), [(1, False), (0.8, False), (0.2, True)])
 def test_risks_far_from_the_prevalence_are_warned_of(factor, warned):
     model = ComparedModel("scaled", "mlp", 1.0, [RISK * factor])
-    found = table_warnings("metrics", metrics_table([EXACT, model], LABELS, ["death"], one_each()))
+    table = metrics_table([EXACT, model], LABELS, ["death"], one_each())
+    found = table_warnings("metrics", table, Settings(run=[]))
     assert len(found) == warned
     said = f"scaled predicts {factor * RISK.mean():.1%} on average where {LABELS.mean():.1%}"
     assert all(said in text and "1 of 2 models" in text for text in found)
@@ -74,14 +80,36 @@ def test_calibration_equals_scikit_learns_and_no_bin_is_small():
 
 def test_the_cost_of_privacy_is_paired_and_widens_with_the_spread_over_seeds():
     def row(model):
-        models = [EXACT, model]
-        return privacy_utility_table(models, by_epsilon(*models), LABELS, one_each(200)).iloc[1]
+        return privacy_utility_table([EXACT, model], LABELS, one_each(200)).iloc[1]
 
     alike, apart = row(noisy(0.05, 0.05)), row(model := noisy(0, 0.7))
     aucs = [roc_auc_score(LABELS, scores) for scores in model.scores]
     assert (apart.auc, apart.loss) == pytest.approx((np.mean(aucs), aucs[0] - np.mean(aucs)))
     assert alike.loss_high - alike.loss_low < (alike.high - alike.low) / 3
     assert apart.high - apart.low > 3.5 * stats.sem(aucs) > alike.high - alike.low
+
+
+def test_a_model_is_priced_against_its_own_kind_and_against_the_best():
+    plain = ComparedModel("plain", "mlp_layer_norm", math.inf, noisy(0.3).scores, rank=2)
+    linear = ComparedModel("linear", "linear", 1.0, noisy(0.4).scores)
+    lstm = ComparedModel("lstm", "lstm", 1.0, noisy(0.4).scores)
+    table = privacy_utility_table([EXACT, plain, noisy(0.5), linear, lstm], LABELS, one_each())
+    assert table.same_model.tolist() == ["", "", "plain", "exact", ""]
+    assert table.same_model_loss[2] == pytest.approx(table.auc[1] - table.auc[2])
+    assert table.loss[2] == pytest.approx(table.auc[0] - table.auc[2])
+
+
+@given(st.lists(st.sampled_from([0, 1, 7, 19, 20, 300]), max_size=6))
+def test_no_small_count_of_the_cohort_is_shown_or_follows_by_subtraction(removed):
+    removed = np.array([0, *removed])
+    names = [f"filter {n}" for n in range(len(removed))]
+    steps = pd.DataFrame({"step": names, "removed": removed, "remaining": 5000 - removed.cumsum()})
+    shown = shareable_cohort(steps)
+    assert (-shown.remaining.diff().fillna(0)).tolist() == shown.removed.tolist()
+    assert not shown.removed.between(1, 19).any()
+    assert "; ".join(shown.step) == "; ".join(names)
+    assert shown.remaining.iloc[-1] == steps.remaining.iloc[-1]
+    assert steps.removed.between(1, 19).any() or shown.equals(steps)
 
 
 GROUPS = np.array(["45-64"] * 300 + ["under 45"] * 251 + ["20"] * 20 + ["rare"] * 19 + [None] * 10)

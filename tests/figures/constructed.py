@@ -52,14 +52,16 @@ def trial_rows(study, value, epsilon, position, seeds):
             "trial": trial,
             "status": "trained",
             "test_auc": test,
-            # The third value wins on validation, so the two splits disagree.
-            "val_auc": test + 0.02 * (position == 2),
+            # The third value wins by the selection metric, and on neither split's AUC.
+            "val_auc": test,
+            "selection_score": test + 0.02 * (position == 2),
             "test_auc_sd": SEED_SD if seeds > 1 else math.nan,
             "seeds": seeds,
             "train_seconds": (1 + position) * 2.0**trial,
             "epochs_trained": 10.0 * (position + 1),
             "expected_batch_size": 100.0 * (position + 1),
             "sample_rate": 0.1,
+            **{"model": "mlp", "depth": 3, "optimizer": "adam", "normalization": "none"},
             "accountant": "rdp",
             "clipping": "fixed",
             "clipping_bound": 0.5 + 0.1 * position,
@@ -96,6 +98,11 @@ def study_tables(experiments, epsilons, seeds):
     return {"studies": studies, "trials": pd.DataFrame(trials), "tuning_cost": costs}
 
 
+def rank_of(family, epsilon):
+    order = ["logistic_regression"] * (epsilon == math.inf) + ["mlp_layer_norm", "mlp"]
+    return order.index(family) + 1 if family in order else None
+
+
 def model_tables(epsilons, labels):
     models = [("logistic_regression", "logistic_regression", math.inf)]
     for epsilon, family in itertools.product([*epsilons, math.inf], ("mlp", "mlp_layer_norm")):
@@ -111,6 +118,7 @@ def model_tables(epsilons, labels):
         for task, auc in zip([*labels, "macro", "micro", "weighted"], by_task, strict=True):
             interval = {"auc": auc, "low": auc - HALF_INTERVAL, "high": auc + HALF_INTERVAL}
             aucs.append(name | {"task": task, "seed": 0, "study": ""} | interval)
+            aucs[-1]["selection_rank"] = rank_of(family, epsilon)
         for rate in (0.001, 0.01, 0.1) if family.startswith("mlp") else ():
             limit = min(math.exp(min(epsilon, 50)) * rate, 1)
             rates = {"false_positive_rate": rate, "true_positive_rate": 1.2 * rate}
@@ -128,26 +136,39 @@ def compared(models, labels):
     for model, family, epsilon in models:
         name = {"model": model, "family": family, "epsilon": epsilon}
         auc = 0.7 if family == "user" else score(epsilon, int(family != "mlp_layer_norm"))
-        rank = {"logistic_regression": 0.9, "mlp_layer_norm": 0.8, "mlp": 0.7}.get(family)
-        best = rank == (0.9 if epsilon == math.inf else 0.8)
+        rank = rank_of(family, epsilon)
+        best = rank == 1
         loss = {"loss": 0.8 - auc, **around(0.8 - auc, ("loss_low", "loss_high"))}
-        choice = {"best": best, "selection_auc": rank, "seeds": 3, "refinements": ""}
+        choice = {"best": best, "selection_rank": rank, "seeds": 3, "refinements": ""}
+        choice |= {"selection_score": 0.7, "reference": "logistic_regression"}
+        if epsilon < math.inf:
+            own = score(math.inf, 1) - 0.01 - auc
+            choice |= {"same_model": f"{family}_non_private", "same_model_loss": own}
+            choice |= around(own, ("same_model_low", "same_model_high"))
         utility.append(name | {"auc": auc} | around(auc) | loss | choice)
         for (metric, value), task in itertools.product(RISKS.items(), [*labels, "macro"]):
             metrics.append({"model": model, "task": task, "metric": metric, "value": value})
-            metrics[-1] |= around(value)
+            metrics[-1] |= around(value) | {"raw_value": value / 3, "calibrated": family != "user"}
         for risk in (0.1, 0.3):
             point = {"model": model, "bin": 1, "predictions": 50, "mean_risk": risk}
             bins.append(point | {"observed": 2 * risk} | around(2 * risk))
+            bins[-1] |= {"raw_mean_risk": risk / 3, "raw_observed": 2 * risk}
+            bins[-1] |= around(2 * risk, ("raw_low", "raw_high"))
         for group, excess in GROUP_EXCESS.items() if best else ():
-            row = {"column": "sex" if group else "", "group": group, "rows": 250, "labels": 2}
+            row = {
+                "column": "sex" if group else "",
+                "group": group,
+                "rows": 300,
+                "patients": 250,
+                "labels": 2,
+            }
             row |= name | {"auc": auc - excess} | around(auc - excess) | {"note": ""}
             if epsilon < math.inf:
                 row |= {key: value + excess for key, value in loss.items()}
                 row |= around(excess, ("excess_low", "excess_high"))
             groups.append(row)
     groups.sort(key=lambda row: row["group"])
-    groups.append({"column": "unit", "note": "2 groups of under 20 test rows withheld"})
+    groups.append({"column": "unit", "note": "2 groups withheld"})
     tables = {"privacy_utility": utility, "metrics": metrics, "calibration": bins}
     return {name: pd.DataFrame(rows) for name, rows in (tables | {"subgroups": groups}).items()}
 
@@ -206,6 +227,7 @@ def analysis_tables(epsilons):
     recipe = pd.DataFrame(pairs, columns=["epsilon_improved", "epsilon_thesis"])
     gain = score(recipe.epsilon_improved, 1) - score(recipe.epsilon_thesis, 0)
     return {
+        "logistic_regression": pd.DataFrame({"C": [0.1, 1], "chosen": [True, False]}),
         "gradient_norms": norms.assign(norm=4 * norms["quantile"]),
         "gradient_traces": traces.assign(norm=traces.step + traces.private),
         "audit": audit.assign(lower_bound=audit.epsilon / 4),

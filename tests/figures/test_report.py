@@ -10,7 +10,7 @@ from figures.constructed import Constructed
 from mimicdp.config.settings import Settings
 from mimicdp.evaluation.catalogue import GROUPS, experiment_group
 from mimicdp.evaluation.tables import write_tables
-from mimicdp.privacy.statement import NOT_COVERED
+from mimicdp.privacy.statement import NOT_COVERED_IN_RESEARCH
 from mimicdp.report.figures.catalogue import figures_to_draw
 from mimicdp.report.page import write_report
 
@@ -60,10 +60,11 @@ def test_sections_and_their_content(report):
         "delta: 1.0e-05",
         "2.13.0",
         "Add the experiment.",
-        *NOT_COVERED,
+        *NOT_COVERED_IN_RESEARCH,
     ]
     assert [each for each in expected if each not in page.text] == []
     assert re.search(r"Gradient norms\. [^·]* not covered by the privacy guarantee", page.text)
+    assert "Batches grow" not in page.text and "slope of the batch" not in page.text  # not run
     assert not any("banner" in tag.get("class", "") for tag in page.tags)
 
 
@@ -112,7 +113,7 @@ def test_long_tables_are_collapsed_and_capped_and_empty_ones_omitted(report):
 def test_a_run_without_results(report):
     tables = Constructed()
     tables.tables = {}
-    assert "No claim was tested." in report(tables, figures=()).text
+    assert "No model was compared." in report(tables, figures=()).text
 
 
 def test_a_reward_search_alone_shows_no_unused_epsilons_or_claims(report):
@@ -122,7 +123,7 @@ def test_a_reward_search_alone_shows_no_unused_epsilons_or_claims(report):
         tables.tables[name] = tables.tables[name].head(0)
     tables.tables["claims"]["verdict"] = "not run"
     text = report(tables).text
-    assert "ε = " not in text and "No claim was tested." in text
+    assert "ε = " not in text and "Claim" not in text and "thesis's claims" not in text
 
 
 def test_the_summary_answers_from_the_tables(report):
@@ -135,7 +136,10 @@ def test_the_summary_answers_from_the_tables(report):
         "15.0% are positive",
         "Without privacy, the best model (Logistic regression) has a test macro AUC-ROC of 0.800",
         "At ε = 1, the best model (MLP with layer norm) has a test macro AUC-ROC of 0.746 (0.736 "
-        "to 0.756). Privacy costs 0.054 (0.044 to 0.064).",
+        "to 0.756). Against the same kind of model without privacy (MLP with layer norm), privacy "
+        "costs 0.044 (0.034 to 0.054). Against the best non-private model of any kind (Logistic "
+        "regression), it is 0.054 (0.044 to 0.064) behind.",
+        "mean risk from 4.0% to 12.0%",
         # Depth 2 has the best test score, but 6 is best on validation.
         "most Depth: a value of 6 beat a value of 1 by 0.100 at ε = ",
         "“Sex: female”: 0.084 (0.074 to 0.094), against 0.054 for everyone",
@@ -145,18 +149,36 @@ def test_the_summary_answers_from_the_tables(report):
 
 
 @pytest.mark.parametrize(
-    ("loss", "said"),
-    [(0.004, "no clear cost: the loss is 0.004"), (-0.02, "beats the non-private model by 0.020")],
+    ("loss", "reach", "said"),
+    [
+        (0.004, 0.05, "we cannot tell what privacy costs: the loss is 0.004"),
+        (0.001, 0.002, "privacy costs little or nothing: 0.001"),
+        (-0.02, 0.01, "it is 0.020 (0.010 to 0.030) ahead"),
+    ],
 )
-def test_a_cost_is_claimed_only_where_its_interval_shows_one(report, loss, said):
-    tables = Constructed(epsilons=(1,))
-    tables.tables["privacy_utility"][["loss", "loss_low", "loss_high"]] = (
-        loss,
-        loss - 0.01,
-        loss + 0.01,
-    )
+def test_a_cost_is_claimed_only_where_its_interval_shows_one(report, loss, reach, said):
+    tables, columns = Constructed(epsilons=(1,)), ["loss", "low", "high"]
+    values = loss, loss - reach, loss + reach
+    tables.tables["privacy_utility"][[f"same_model_{name}" for name in columns]] = values
     text = report(tables).text
-    assert said in text and "Privacy costs" not in text
+    assert said in text and "privacy costs 0" not in text
+
+
+@pytest.mark.parametrize("is_on", [False, True])
+def test_advice_names_no_setting_that_is_on_already(report, is_on):
+    tables = Constructed().fail("experiment == 'width'")
+    tables.tables["studies"].loc[0, "under_tuned"] = "2 trials are too few"
+    defaults = {"noise_multiplier": "calibrated"} if is_on else {}
+    text = report(tables, warm_start=is_on, defaults=defaults).text
+    assert ["set warm_start" in text, "set it to calibrated" in text] == [not is_on] * 2
+
+
+def test_a_baseline_that_could_not_be_recalibrated_is_named(report):
+    tables = Constructed()
+    assert "its risks are raw" not in report(tables).text
+    metrics = tables.tables["metrics"]
+    metrics.loc[metrics.model == "logistic_regression", "calibrated"] = False
+    assert "delete analyses/logistic_regression-*" in report(tables).text
 
 
 def test_the_methods_cite_what_this_run_used_and_list_all_that_they_cite(report):
@@ -164,6 +186,8 @@ def test_the_methods_cite_what_this_run_used_and_list_all_that_they_cite(report)
     text = report(tables, source="physionet2012", privacy_unit="patient").text
     paragraph, references = text.split("We used ")[1].split("(Mölder et al., 2021).")
     assert "one training patient" in paragraph and "Mironov, 2017" in paragraph
+    assert "perceptrons (2 hidden layers of 13 to 23 units, ReLU or tempered sigmoid" in paragraph
+    assert "logistic regression (L1 penalty, C = 0.1, the best of 2 on validation)" in paragraph
     assert "Doroshenko" not in text and "Johnson" not in text
     cited = set(re.findall(r"(\w+)(?: et al\.)?, (\d{4})", paragraph))
     assert ("Silva", "2012") in cited
@@ -180,7 +204,7 @@ def test_each_warning_is_in_the_report_and_is_logged_once(report, caplog, monkey
     metrics.loc[metrics.metric == "mean_risk", ["value", "low", "high"]] = 0.025, 0.02, 0.03
     monkeypatch.setattr("mimicdp.evaluation.tables.resolve_name", lambda _: lambda *_: built)
     built = {name: tables.tables[name] for name in ("studies", "metrics")}
-    results = SimpleNamespace(overview=SimpleNamespace(label=""))
+    results = SimpleNamespace(overview=SimpleNamespace(label=""), settings=Settings(run=[]))
     for group in (*GROUPS.values(), experiment_group("width")):
         write_tables(group, results, tmp_path / "built")
     text = report(tables, warnings=["Delta is large."]).text

@@ -10,8 +10,8 @@ from mimicdp.config.space import Choices, Range
 from mimicdp.config.study import Study
 from mimicdp.search.outcome import Outcome
 from mimicdp.search.runner import run_study, search
-from mimicdp.search.samplers import trial_count
 from mimicdp.search.store import Store
+from mimicdp.search.view import trial_count
 
 UNIT = Range(low=0, high=1)
 

@@ -39,6 +39,7 @@ def test_the_best_trial_is_chosen_on_validation(finished):
     for point in finished.table("studies").itertuples():
         own = trials.get_group(point.study)
         chosen = own.loc[own.val_auc.idxmax()]
+        assert point.selection_score == pytest.approx(chosen.val_auc)
         assert (point.trial, point.test_auc) == (chosen.trial, chosen.test_auc)
         assert bias[point.study] == pytest.approx(own.test_auc.max() - chosen.test_auc)
 
@@ -48,7 +49,7 @@ def test_the_auc_table_follows_from_the_prediction_file(finished):
     assert list(predictions) == ["stay", "period_length", "pred_1", "pred_2", "label_1", "label_2"]
     labels, scores = predictions.filter(like="label"), predictions.filter(like="pred")
     auc, studies = finished.table("auc").set_index("task"), finished.table("studies")
-    for average in ("macro", "micro", "weighted"):
+    for average in ("macro", "weighted"):  # micro is of the raw scores
         assert auc.auc[average] == pytest.approx(roc_auc_score(labels, scores, average=average))
     assert ((auc.low < auc.auc) & (auc.auc < auc.high)).all()
     assert auc.seed_mean["macro"] == pytest.approx(studies.test_auc[studies.val_auc.idxmax()])

@@ -11,6 +11,7 @@ from mimicdp.commands.text import duration
 from mimicdp.config.expansion import Point, trials_needed
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import mean
+from mimicdp.search.progress import Progress
 
 RECENT_TRIALS = 50  # a search drifts towards longer trainings
 
@@ -49,14 +50,13 @@ def _pace(results: Results, points: list[Point]) -> float:
 
 def _row(name: str, results: Results, points: list[Point], overall: float) -> list[str]:
     studies = list(trials_needed(points).values())
-    done = [_trials_done(results, point) for point in studies]
-    wanted = [point.trials + point.final_seeds for point in studies]
+    progress = [Progress(point.task, results.folder) for point in studies]
+    done, wanted = [each.done for each in progress], [each.wanted for each in progress]
     usual, left = _first_known(_pace(results, studies), overall), 0.0
     for point, count, total in zip(studies, done, wanted, strict=True):
         if count < total:
             left += (total - count) * _first_known(_pace(results, [point]), usual)
-    visible = [p for p in studies if results.is_finished(p) or not p.study.releases_best_only]
-    scores = [best.score for best in map(results.best, visible) if best]
+    scores = [best.score for best in map(results.best, studies) if best]
     return [
         name,
         f"{sum(map(results.is_finished, studies))}/{len(studies)}",
@@ -64,16 +64,6 @@ def _row(name: str, results: Results, points: list[Point], overall: float) -> li
         f"{max(scores):.4f}" if scores else "",
         duration(left),
     ]
-
-
-def _trials_done(results: Results, point: Point) -> int:
-    if point.study.releases_best_only:  # its true number of trials is secret
-        return point.trials * results.is_finished(point)
-    trials = len(results.outcomes(point))
-    if trials < point.trials:
-        return trials
-    chosen = results.chosen(point)  # without one there is nothing to train again
-    return trials + (len(chosen.finals) if chosen else point.final_seeds)
 
 
 def _first_known(pace: float, fallback: float) -> float:

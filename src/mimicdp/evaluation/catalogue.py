@@ -87,15 +87,17 @@ GROUPS = {
         experiments(*_BASELINES),
         {
             "privacy_utility": TableSpec(
-                "Each model's test AUC-ROC as a mean over seeds, and its `loss` against the best "
-                "non-private model. The 95% intervals cover test rows and seeds."
+                "Each model's test AUC-ROC as a mean over seeds, its `loss` against the best "
+                "non-private model, and its `same_model_loss` against its own kind without "
+                "privacy. The 95% intervals cover test patients and seeds."
             ),
             "metrics": TableSpec(
                 "Every metric of the predictions in `predictions/`, by label and averaged, with "
-                "95% bootstrap intervals."
+                "95% intervals over patients. The `raw_` columns are before recalibration."
             ),
             "calibration": TableSpec(
-                "Predicted risk against the share of positives, in equal bins."
+                "Predicted risk against the share of positives, in equal bins. The `raw_` "
+                "columns are before recalibration."
             ),
             "subgroups": TableSpec(
                 "Test AUC-ROC of the best models by subgroup. `loss` is against the non-private "
@@ -152,7 +154,10 @@ GROUPS = {
         "mimicdp.evaluation.study_tables:build",
         experiments("reward_search"),
         {
-            "cohort": TableSpec("Rows removed by each filter.", "Stays removed by each filter"),
+            "cohort": TableSpec(
+                "Rows removed by each filter. Filters that removed under 20 share a line.",
+                "Stays removed by each filter",
+            ),
             "dropped_values": TableSpec("Values dropped while reading each variable."),
             "best_settings": TableSpec(
                 "The best trial of each study, with its mean and deviation over seeds.",

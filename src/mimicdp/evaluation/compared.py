@@ -1,5 +1,6 @@
 """A model in the comparison, without what it takes to make its predictions."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,9 @@ class ComparedModel:
     scores: list[np.ndarray]  # raw test predictions, per seed
     point: Point | None = None
     calibrated: np.ndarray | None = None  # the first seed's test risks, after recalibration
+    selection_score: float = math.nan  # by `select_metric` on the selection split; higher is better
+    selection_auc: float = math.nan
+    rank: int | None = None  # among the models that compete at its epsilon
 
     @property
     def is_calibrated(self) -> bool:

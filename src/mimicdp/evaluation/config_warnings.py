@@ -16,13 +16,14 @@ MOST_ROWS = 10**9
 
 
 def config_warnings(settings: Settings, data: Description) -> list[str]:
-    rows, points = data.training_rows(settings.privacy_unit), expand(settings, data)
+    units, points = data.training_rows(settings.privacy_unit), expand(settings, data)
+    rows = data.training_rows(settings.unit)
     found = []
-    if any(point.study.private for point in points) and settings.delta * rows >= 1:
+    if any(point.study.private for point in points) and settings.delta * units >= 1:
         found.append(
-            f"delta is {settings.delta:g}, which is not below 1 / N for the {rows:,} training "
-            "rows. Publishing a few rows outright would meet such a guarantee. "
-            f"Set delta below {1 / rows:.1e}."
+            f"delta is {settings.delta:g}, which is not below 1 / N for the {units:,} training "
+            "rows or patients. Publishing a few outright would meet such a guarantee. "
+            f"Set delta below {1 / units:.1e}."
         )
     stuck: dict[float, list[Point]] = defaultdict(list)
     for point in points:

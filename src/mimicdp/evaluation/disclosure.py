@@ -55,6 +55,27 @@ def shareable_groups(
     return shown, note if withheld else ""
 
 
+def shareable_cohort(steps: pd.DataFrame) -> pd.DataFrame:
+    """Join each filter that removed few rows with a neighbour, so that no count is small.
+
+    Blanking such a count would not do, since it follows from the others by subtraction.
+    """
+    joined: list[list] = []
+    for step, removed, remaining in steps[["step", "removed", "remaining"]].itertuples(index=False):
+        joined.append([step, removed, remaining])
+        if len(joined) > 1 and 0 < joined[-2][1] < FEWEST_SHARED:
+            joined[-2:] = [_joined(*joined[-2:])]
+    while len(joined) > 1 and 0 < joined[-1][1] < FEWEST_SHARED:
+        joined[-2:] = [_joined(*joined[-2:])]
+    if joined:
+        joined[0][1] = 0  # the first line is where the count starts
+    return pd.DataFrame(joined, columns=["step", "removed", "remaining"])
+
+
+def _joined(first: list, second: list) -> list:
+    return [f"{first[0]}; {second[0]}", first[1] + second[1], second[2]]
+
+
 def _natural_order(group: str) -> tuple[float, bool, str]:
     """Bands go by their first number, with "under 45" ahead of "45-64"; other names follow."""
     number = re.search(r"\d+(\.\d+)?", group)

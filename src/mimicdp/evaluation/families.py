@@ -53,6 +53,12 @@ def family(settings: Hyperparameters) -> str:
     return "mlp" + NORMALIZATIONS.get(str(settings.normalization), "_group_norm")
 
 
+def same_kind(family: str, other: str) -> bool:
+    """Whether two families have one architecture, however they are trained."""
+    kinds = ({*MLPS}, {"linear", "logistic_regression"})
+    return family == other or any({family, other} <= kind for kind in kinds)
+
+
 def model_id(family: str, epsilon: float) -> str:
     """The name in tables and in predictions/. Some file systems refuse a colon."""
     suffix = "non_private" if epsilon == math.inf else f"eps{epsilon:.12g}"

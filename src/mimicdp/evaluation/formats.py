@@ -63,19 +63,11 @@ def write_markdown(path: Path, table: pd.DataFrame, caption: str) -> None:
 
 def write_latex(path: Path, table: pd.DataFrame, caption: str) -> None:
     def escape(cell: object) -> str:
-        return "".join(_LATEX.get(character, character) for character in cell_text(cell))
+        return cell_text(cell).translate(str.maketrans(_LATEX))  # pandas leaves <, |, [ and ε
 
-    def row(cells: object) -> str:
-        return " & ".join(map(escape, cells)) + r" \\"  # type: ignore[call-overload]
-
+    body = table.map(escape).rename(columns=lambda name: name.replace("_", " "))
     alignment = "".join("r" if kind.kind in "if" else "l" for kind in table.dtypes)
-    lines = [
-        r"% Needs \usepackage{booktabs,longtable}.",
-        rf"\begin{{longtable}}{{{alignment}}}",
-        rf"\caption{{{escape(caption)}}} \\",
-        rf"\toprule {row(name.replace('_', ' ') for name in table.columns)} \midrule \endhead",
-        *map(row, table.itertuples(index=False)),
-        r"\bottomrule",
-        r"\end{longtable}",
-    ]
-    write_text(path, "\n".join(lines) + "\n")
+    text = body.to_latex(
+        index=False, longtable=True, column_format=alignment, caption=escape(caption)
+    )
+    write_text(path, f"% Needs \\usepackage{{booktabs,longtable}}.\n{text}")

@@ -15,12 +15,14 @@ from mimicdp.core.ownership import OwnedFiles
 from mimicdp.evaluation.bootstrap import AVERAGES, interval, point_aucs
 from mimicdp.evaluation.claim_rules import ClaimInputs
 from mimicdp.evaluation.claims import claim_tables
+from mimicdp.evaluation.compared import ComparedModel
 from mimicdp.evaluation.evidence import Evidence, evidence_of
 from mimicdp.evaluation.models import Predictor
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import spread
 
-AUC_COLUMNS = "model task auc low high seed seed_mean seed_sd seeds epsilon family study note"
+AUC_COLUMNS = """model task auc low high seed seed_mean seed_sd seeds epsilon family study note
+trial selection_rank"""
 FALSE_POSITIVE_RATES = (0.001, 0.01, 0.1)
 FEWEST_FALSE = 3  # a rate that means fewer test stays than this cannot be measured
 
@@ -52,7 +54,7 @@ def _evidence(predictor: Predictor) -> Evidence:
 
 
 def write_predictions(predictor: Predictor, folder: Path) -> None:
-    """The first seed's test predictions, in the benchmark's format; an unknown label is empty."""
+    """The first seed's calibrated risks, in the benchmark's format. An unknown label is empty."""
     data, rows = predictor.dataset, predictor.dataset.rows("test")
     numbers = range(1, data.labels.shape[1] + 1)
     stays = pd.DataFrame({"stay": data.stays[rows], "period_length": data.hours[rows]})
@@ -60,7 +62,7 @@ def write_predictions(predictor: Predictor, folder: Path) -> None:
     files = [f"{model.name}.csv" for model in predictor.models]
     OwnedFiles(private_folder(folder)).replace_all(files + ["SYNTHETIC.txt"] * data.info.synthetic)
     for model in predictor.models:
-        scores = pd.DataFrame(model.scores[0], columns=[f"pred_{n}" for n in numbers])
+        scores = pd.DataFrame(model.risks, columns=[f"pred_{n}" for n in numbers])
         text = pd.concat([stays, scores, labels], axis=1).to_csv(index=False)
         write_text(folder / f"{model.name}.csv", text, private=True)
     if data.info.synthetic:
@@ -81,17 +83,21 @@ def auc_table(predictor: Predictor) -> pd.DataFrame:
         by_seed = np.array(
             [cache.get(partial(point_aucs, labels, s), "aucs", labels, s) for s in model.scores]
         )
-        seed, study = (
-            (predictor.results.seeds(model.point)[0], model.point.study.id)
-            if model.point
-            else (None, "")
-        )
+        seed, study, trial = _training(model, predictor.results)
         for index, task in enumerate([*names, *AVERAGES]):
             aucs = by_seed[:, index]
             seeds = (seed, aucs.mean(), spread(aucs[~np.isnan(aucs)].tolist()), len(aucs))
-            origin = (model.epsilon, model.family, study, notes[index])
+            origin = (model.epsilon, model.family, study, notes[index], trial, model.rank)
             rows.append([model.name, task, aucs[0], *ends[index], *seeds, *origin])
-    return pd.DataFrame(rows, columns=AUC_COLUMNS.split()).astype({"seed": "Int64"})
+    whole_numbers = dict.fromkeys(("seed", "trial", "selection_rank"), "Int64")
+    return pd.DataFrame(rows, columns=AUC_COLUMNS.split()).astype(whole_numbers)
+
+
+def _training(model: ComparedModel, results: Results) -> tuple[int | None, str, int | None]:
+    """The seed, study and trial by which `mimicdp export` finds the model's weights."""
+    if model.point and (best := results.best(model.point)):
+        return results.seeds(model.point)[0], model.point.study.id, best.number
+    return None, "", None
 
 
 def true_positive_rate(

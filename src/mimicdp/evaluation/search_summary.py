@@ -14,17 +14,18 @@ from mimicdp.config.study import Study
 from mimicdp.privacy.accounting import Mechanism
 from mimicdp.search.axes import distributions, to_unit
 from mimicdp.search.outcome import Outcome, best_of
+from mimicdp.search.view import SearchView
 
 BEST_SHARE, FEWEST_BEST, EDGE_SHARE = 0.05, 3, 0.05
 
 
 @dataclass(frozen=True)
 class SearchSummary:
-    trials: int
+    trials: int  # as SearchView.done
+    shown: int  # how many trials the rest describes
     best: Outcome | None
     devices: list[str]
     revisions: list[str]
-    # The rest describes only the trials that are `released`.
     mechanisms: list[Mechanism]  # of those that took a step
     trainings: int
     accountants: list[str]
@@ -34,6 +35,12 @@ class SearchSummary:
     resampled_luck: float
     picked_on_validation: float  # the test score of the trial that wins there
     picked_on_test: float
+    best_file: int | None = None
+    search_epsilon: float | None = None
+
+    @property
+    def shows_every_trial(self) -> bool:
+        return self.shown == self.trials
 
     def to_json(self) -> str:
         return json.dumps(vars(self) | {"best": self.best and self.best.record()})
@@ -46,30 +53,29 @@ class SearchSummary:
         return cls(**stored)
 
 
-def released(study: Study, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
-    """The trials that tables may show: of a private search, only the best."""
-    if not study.releases_best_only or not outcomes:
-        return outcomes
-    # If every candidate failed they tie, and the first is the search's one result.
-    return [replace(best_of(outcomes) or outcomes[0], number=0)]
+def summarize_view(study: Study, view: SearchView) -> SearchSummary:
+    summary = summarize(study, view.outcomes)
+    return replace(
+        summary, trials=view.done, best_file=view.best_file, search_epsilon=view.search_epsilon
+    )
 
 
 def summarize(study: Study, outcomes: Sequence[Outcome]) -> SearchSummary:
-    shown = released(study, outcomes)
-    trained = [each for each in shown if each.status == "trained"]
+    trained = [each for each in outcomes if each.status == "trained"]
     on_validation = max(trained, key=lambda each: fmean(each.val_auc), default=None)
     return SearchSummary(
         trials=len(outcomes),
+        shown=len(outcomes),
         best=best_of(outcomes),
         devices=sorted({each.device for each in outcomes}),
         revisions=sorted({each.code for each in outcomes}),
-        mechanisms=[each.mechanism for each in shown if each.steps],
-        trainings=sum(len(each.steps) for each in shown),
-        accountants=sorted({each.settings.accountant for each in shown if study.private}),
-        at_edge=edges(study, shown),
-        lead=_lead(shown),
-        late_gain=_late_gain(shown),
-        resampled_luck=_resampled_luck(shown),
+        mechanisms=[each.mechanism for each in outcomes if each.steps],
+        trainings=sum(len(each.steps) for each in outcomes),
+        accountants=sorted({each.settings.accountant for each in outcomes if study.private}),
+        at_edge=edges(study, outcomes),
+        lead=_lead(outcomes),
+        late_gain=_late_gain(outcomes),
+        resampled_luck=_resampled_luck(outcomes),
         picked_on_validation=fmean(on_validation.test_auc) if on_validation else math.nan,
         picked_on_test=max((fmean(each.test_auc) for each in trained), default=math.nan),
     )

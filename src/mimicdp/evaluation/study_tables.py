@@ -2,7 +2,6 @@
 
 import json
 import math
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean, stdev
@@ -17,19 +16,22 @@ from mimicdp.config.study import Study
 from mimicdp.config.training import settings_without_effect
 from mimicdp.core.files import write_json
 from mimicdp.core.versions import versions
+from mimicdp.evaluation.disclosure import shareable_cohort
 from mimicdp.evaluation.formats import csv_text, read_csv
 from mimicdp.evaluation.overview import RunRecord
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.search_quality import luck_of_one_search, under_tuned
-from mimicdp.evaluation.search_summary import released
 from mimicdp.privacy.statement import privacy_statement
 from mimicdp.search.outcome import Outcome
+from mimicdp.search.view import SearchView
 
 POINT_COLUMNS = ["experiment", "value", "epsilon", "study", "trials"]
 _MEASURED = """trial val_auc test_auc epsilon_spent delta accountant noise_multiplier clipping_bound
 batch_size sample_rate steps train_seconds status val_auc_sd test_auc_sd seeds epochs_trained
 expected_batch_size"""
-TRIAL_COLUMNS = list(dict.fromkeys([*_MEASURED.split(), *Hyperparameters.model_fields]))
+TRIAL_COLUMNS = list(
+    dict.fromkeys([*_MEASURED.split(), *Hyperparameters.model_fields, "selection_score"])
+)
 
 
 def mean(values: list) -> float:
@@ -56,6 +58,7 @@ def trial_row(study: Study, outcome: Outcome) -> dict[str, Any]:
     settings |= dict.fromkeys(settings_without_effect(settings, private=study.private))
     return settings | {
         "trial": outcome.number,
+        "selection_score": outcome.score if outcome.status == "trained" else math.nan,
         "val_auc": mean(outcome.val_auc),
         "test_auc": mean(outcome.test_auc),
         "epsilon_spent": (outcome.epsilon_spent or 0.0) if study.private else math.inf,
@@ -83,8 +86,8 @@ def trials_csv(results: Results) -> str:
     """Each study's lines are cached as text, since writing out numbers is the slow part."""
     label = results.overview.label
 
-    def lines(study: Study, outcomes: list[Outcome]) -> str:
-        rows = [{"study": study.id} | trial_row(study, each) for each in released(study, outcomes)]
+    def lines(study: Study, view: SearchView) -> str:
+        rows = [{"study": study.id} | trial_row(study, each) for each in view.outcomes]
         table = pd.DataFrame(rows, columns=["study", *TRIAL_COLUMNS])
         return csv_text(table.assign(dataset=label), header=False)
 
@@ -97,8 +100,6 @@ def trials_csv(results: Results) -> str:
 
 def _search_row(results: Results, point: Point) -> dict[str, Any]:
     study, search, best = point.study, results.summary(point), results.best(point)
-    if best and search.best and study.releases_best_only:
-        best = replace(search.best, number=0)
     failure = "diverged" if search.trainings else "infeasible"
     notes = {"searched": " ".join(study.space), "at_edge": search.at_edge}
     origin = {"repeat": point.repeat, "pilot": study.pilot.id if study.pilot else ""}
@@ -116,9 +117,10 @@ def _over_repeats(results: Results, point: Point) -> dict[str, Any]:
     for name in ("val_auc", "test_auc"):
         row[name] = mean([mean(getattr(best, name)) for best in found])
         row[f"{name}_sd"] = math.sqrt(mean([spread(getattr(best, name)) ** 2 for best in found]))
-    if point.study.releases_best_only:  # nothing may be said of the other candidates
-        return row
+    row["selection_score"] = mean([best.score for best in found])
     searches = [results.summary(each) for each in points]
+    if not searches[0].shows_every_trial:
+        return row
     row["under_tuned"] = under_tuned(point.study, searches, row["val_auc_sd"])
     if len(found) > 1:
         return row | {"search_sd": spread([mean(best.test_auc) for best in found])}
@@ -143,17 +145,21 @@ def studies_table(results: Results) -> pd.DataFrame:
 
 
 def best_settings_table(studies: pd.DataFrame) -> pd.DataFrame:
-    columns = """experiment value variant epsilon test_auc test_auc_sd epsilon_spent
+    """The usual settings, and every other one that some study searched."""
+    usual = """experiment value variant epsilon test_auc test_auc_sd epsilon_spent
     noise_multiplier clipping_bound learning_rate weight_decay batch_size epochs_trained width
     at_edge under_tuned"""
-    return studies[columns.split()]
+    # The widths of all layers share one column, and so do the arguments of a user's model.
+    searched = {name.partition(".")[0] for names in studies.searched for name in names.split()}
+    others = [name for name in Hyperparameters.model_fields if name in searched]
+    return studies[list(dict.fromkeys([*usual.split(), *others]))]
 
 
 def selection_bias_table(results: Results) -> pd.DataFrame:
     rows = []
     for point in results.experiment_points:
         search = results.summary(point)
-        if search.best and not point.study.releases_best_only:
+        if search.best and search.shows_every_trial:
             honest, peeking = search.picked_on_validation, search.picked_on_test
             rows.append([*point_row(point).values(), honest, peeking, peeking - honest])
     columns = ["variant", "picked_on_validation", "picked_on_test", "bias"]
@@ -175,7 +181,7 @@ def build(results: Results, out: Path) -> dict[str, Any]:
     accountants = [each for search in searches for each in search.accountants]
     record = RunRecord(
         **dict(results.overview),
-        privacy=privacy_statement(settings.privacy_unit, settings.delta, accountants),
+        privacy=privacy_statement(settings.unit, settings.delta, accountants),
         devices=tuple(sorted({each for search in searches for each in search.devices})),
         training_code=tuple(sorted({each for search in searches for each in search.revisions})),
         versions=versions(),
@@ -184,6 +190,6 @@ def build(results: Results, out: Path) -> dict[str, Any]:
     return tables | {
         "repeats": repeats_table(results),
         "best_settings": best_settings_table(tables["studies"]),
-        "cohort": read_csv(results.folder / "data" / "cohort.csv"),
+        "cohort": shareable_cohort(read_csv(results.folder / "data" / "cohort.csv")),
         "dropped_values": read_csv(results.folder / "data" / "dropped_values.csv"),
     }

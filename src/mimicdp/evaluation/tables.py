@@ -14,7 +14,7 @@ from mimicdp.evaluation.warnings import table_warnings
 
 logger = logging.getLogger(__name__)
 
-TOO_WIDE_FOR_PRINT = ["family", "study", "seeds"]
+TOO_WIDE_FOR_PRINT = ["family", "study", "seeds", "trial", "selection_rank"]
 
 
 def write_tables(group: TableGroup, results: Results, out: Path) -> None:
@@ -28,7 +28,7 @@ def write_tables(group: TableGroup, results: Results, out: Path) -> None:
         # An experiment's rows come here twice. A heavy job may run on a cluster, far from the
         # terminal, so the report's job speaks for it.
         if group.folder == "tables" and not group.heavy:
-            for warning in table_warnings(name, table):
+            for warning in table_warnings(name, table, results.settings):
                 logger.warning("%s", warning)
         if about.caption:
             caption = f"{about.caption}. Data: {label}."

@@ -1,5 +1,6 @@
 """What each study's search cost in privacy."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,7 @@ import pandas as pd
 from mimicdp.config.expansion import Point
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import POINT_COLUMNS, point_row
-from mimicdp.privacy.accounting import Mechanism
-from mimicdp.privacy.tuning import composed_epsilon, repeat_and_select_epsilon
+from mimicdp.privacy.accounting import Mechanism, rdp_epsilon
 
 
 def build(results: Results, out: Path) -> dict[str, pd.DataFrame]:
@@ -27,7 +27,7 @@ def tuning_cost_table(results: Results) -> pd.DataFrame:
 def _spent(point: Point, results: Results) -> tuple[list[Mechanism], int]:
     """The mechanisms and trainings behind a search's result: its pilot, trials and final seeds."""
     search, chosen = results.summary(point), results.chosen(point)
-    if point.study.releases_best_only:
+    if not search.shows_every_trial:
         # The mean number of candidates stands in for the true one, which is secret.
         return search.mechanisms * point.trials, search.trainings * point.trials
     mechanisms, trainings = _spent(point.pilot, results) if point.pilot else ([], 0)
@@ -43,17 +43,14 @@ def _tuning_cost(point: Point, results: Results) -> dict[str, Any]:
     spent = [_spent(each, results) for each in results.repeats(point)]
     mechanisms = [each for of_search, _ in spent for each in of_search]
     composed = results.cache.get(
-        lambda: np.array(composed_epsilon(mechanisms, delta)),
+        lambda: np.array(rdp_epsilon(mechanisms, delta)),
         "epsilon",
         np.array(mechanisms),
         delta,
     )
-    row = {
+    return {
         "sampler": study.sampler,
         "trainings": sum(trainings for _, trainings in spent),
         "epsilon_composed": float(composed),
+        "epsilon_repeat_and_select": results.summary(point).search_epsilon or math.nan,
     }
-    if study.releases_best_only and mechanisms:
-        total = repeat_and_select_epsilon(mechanisms[0], point.trials, delta)
-        row["epsilon_repeat_and_select"] = total
-    return row

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.config.settings import Settings
+from mimicdp.core.calibration import FEWEST_CASES
 from mimicdp.core.metrics import METRICS
 from mimicdp.evaluation.catalogue import MOST_RESAMPLES
 from mimicdp.evaluation.overview import RunRecord
 from mimicdp.report.figures.names import number
+from mimicdp.report.model_descriptions import architectures, baselines
 from mimicdp.report.references import REFERENCES, SOURCES
 from mimicdp.report.summary import series
 
@@ -19,6 +21,11 @@ ACCOUNTANTS = {
     "Opacus (Yousefpour et al., 2021)",
     "prv": "numerical composition of privacy loss distributions (Doroshenko et al., 2022)",
     "gaussian": "exact composition of Gaussian mechanisms for full batches (Dong et al., 2022)",
+}
+UNITS = {
+    "stay": "row",
+    "patient": "patient, of whom one row was used",
+    "whole_patient": "patient, whose rows were sampled and clipped together",
 }
 SAMPLERS = {
     "tpe": "a tree-structured Parzen estimator (Bergstra et al., 2011)",
@@ -32,10 +39,12 @@ def methods(run: RunRecord, settings: Settings, tables: Mapping[str, pd.DataFram
     sentences = [*_data(run, settings)]
     if len(studies := tables["studies"]):
         trained = studies[studies.status == "trained"]
+        sentences += architectures(trained)
         sentences += _privacy(trained[np.isfinite(trained.epsilon)], run, settings)
         sentences += _tuning(trained, run, settings)
-    if len(tables["metrics"]):
-        sentences += _scores(run)
+    sentences += baselines(settings, tables)
+    if len(metrics := tables["metrics"]):
+        sentences += _scores(run, calibrated=metrics.calibrated.any())
     version = run.versions.get("mimicdp", "")
     sentences.append(f"We ran mimicdp {version}".strip() + " with Snakemake (Mölder et al., 2021).")
     text = " ".join(sentences)
@@ -61,7 +70,7 @@ def _privacy(private: pd.DataFrame, run: RunRecord, settings: Settings) -> Itera
     if private.empty:
         return
     epsilons = series([number(each) for each in sorted(set(private.epsilon))])
-    unit = "patient, of whom one row was used" if settings.privacy_unit == "patient" else "row"
+    unit = UNITS[settings.unit]
     batches = "Poisson sampling" + (" or full batches" if (private.sample_rate == 1).any() else "")
     yield (
         f"Private models were trained with DP-SGD (Abadi et al., 2016), using {batches}, "
@@ -115,15 +124,23 @@ def _search_design(tuned: pd.DataFrame, settings: Settings) -> Iterator[str]:
             yield f"{'Searches' if all(is_on) else 'Some searches'} {what}."
 
 
-def _scores(run: RunRecord) -> Iterator[str]:
-    titles = series([metric.title for metric in METRICS.values() if metric.better])
+def _scores(run: RunRecord, *, calibrated: bool) -> Iterator[str]:
+    if calibrated:
+        yield (
+            "Risks were recalibrated by a logistic regression of each label on the model's log "
+            "odds in the validation split, with the slope fixed at 1 for a label with under "
+            f"{FEWEST_CASES} patients in a class."
+        )
+    titles = series(
+        [metric.title for metric in METRICS.values() if metric.better] + ["the calibration slope"]
+    )
     averaged = ", per label and macro-averaged," if len(run.data.labels) > 1 else ""
     yield (
         f"We report {titles} on the test split{averaged} with 95% percentile intervals from "
-        f"{run.bootstrap:,} bootstrap resamples of its rows, for the first seed's model."
+        f"{run.bootstrap:,} bootstrap resamples of its patients, for the first seed's model."
     )
     yield (
-        "Means over seeds and losses against the best non-private model use "
+        "Means over seeds and losses against non-private models use "
         f"{min(run.bootstrap, MOST_RESAMPLES):,} paired resamples, and the interval of a mean "
         "also includes its standard error over seeds."
     )

@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 OPEN_ROWS, MOST_ROWS = 12, 200
 PIXELS_PER_INCH = 144  # one and a half times the printed size, which suits a screen
-VERDICTS = ("supported", "contradicted", "inconclusive", "not run")
+VERDICTS = ("supported", "contradicted", "inconclusive")
 OTHERS, LEAD_FIGURE = "Other experiments", "privacy_utility"
 TABLES = {
     name: each.text for group in GROUPS.values() for name, each in group.tables.items() if each.text
@@ -43,7 +43,8 @@ def write_report(
     tables = {name: _read(folder, name) for name in ("claims", *TABLES)}
     metric = metric_name(list(run.data.labels))
     sections = _sections(folder, settings, metric)
-    claims = tables.pop("claims").to_dict("records")
+    claims = _tested(tables.pop("claims")).to_dict("records")
+    tables["claim_conditions"] = _of_claims(tables["claim_conditions"], claims)
     verdicts = Counter(claim["verdict"] for claim in claims)
     environment = Environment(
         loader=PackageLoader("mimicdp.report", "."),
@@ -58,7 +59,7 @@ def write_report(
         metric=metric,
         summary=_summary(run, tables, metric),
         lead_figure=_take_lead_figure(sections, tables["privacy_utility"]),
-        warnings=_warnings(run, warnings, tables),
+        warnings=_warnings(run, settings, warnings, tables),
         methods=methods(run, settings, tables),
         claims=claims,
         verdicts={verdict: verdicts[verdict] for verdict in VERDICTS if verdicts[verdict]},
@@ -69,24 +70,36 @@ def write_report(
     write_text((out or folder) / "report.html", page)
 
 
+def _tested(claims: pd.DataFrame) -> pd.DataFrame:
+    return claims[claims.verdict != "not run"] if len(claims) else claims
+
+
+def _of_claims(conditions: pd.DataFrame, claims: list[dict]) -> pd.DataFrame:
+    shown = [claim["claim"] for claim in claims]
+    return conditions[conditions.claim.isin(shown)] if len(conditions) else conditions
+
+
 def _summary(run: RunRecord, tables: dict[str, pd.DataFrame], metric: str) -> dict[str, Any]:
     return {
         "data": summary.data_sentence(run, tables["metrics"]),
-        "models": summary.best_models(tables["privacy_utility"], metric),
-        "notes": list(summary.model_notes(tables["privacy_utility"])),
+        "models": summary.best_models(tables["privacy_utility"], metric, run.margin),
+        "notes": [
+            *summary.model_notes(tables["privacy_utility"]),
+            *summary.risk_notes(tables, run),
+        ],
         "settings": summary.settings_that_mattered(tables["studies"], run),
-        "groups": summary.who_pays(tables["subgroups"]),
+        "groups": summary.who_pays(tables["subgroups"], run.margin),
     }
 
 
 def _warnings(
-    run: RunRecord, of_config: Sequence[str], tables: dict[str, pd.DataFrame]
+    run: RunRecord, settings: Settings, of_config: Sequence[str], tables: dict[str, pd.DataFrame]
 ) -> list[tuple[str, str]]:
     """Each with where it comes from. Those that no job has told the terminal are logged here."""
     found = [("Config", text) for text in of_config]
     found += [("Data", text) for text in run.data.warnings]
     for name, table in tables.items():
-        for text in table_warnings(name, table):
+        for text in table_warnings(name, table, settings):
             found.append(("Result", text))
             if any(group.heavy for group in GROUPS.values() if name in group.tables):
                 logger.warning("%s", text)

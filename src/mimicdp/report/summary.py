@@ -1,11 +1,12 @@
 """What a co-author needs first, in sentences made from the tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mimicdp.config.analyses import ANALYSES
 from mimicdp.evaluation.families import REFINED, family_title
 from mimicdp.evaluation.overview import Overview
 from mimicdp.report.figures.names import epsilon_name, group_name, setting_name, value_name, words
@@ -46,49 +47,100 @@ def data_sentence(run: Overview, metrics: pd.DataFrame) -> str:
     return text
 
 
-def best_models(utility: pd.DataFrame, metric: str) -> list[dict[str, str]]:
+def best_models(utility: pd.DataFrame, metric: str, margin: float) -> list[dict[str, str]]:
     """The non-private reference, then each epsilon from the loosest to the strictest."""
-    best = (
-        utility[utility.best].sort_values("epsilon", ascending=False) if len(utility) else utility
-    )
+    if not len(utility):
+        return []
+    titles = {row.model: family_title(row.family, row.model) for row in utility.itertuples()}
+    shown = utility[utility.best | _is_release(utility)]
+    shown = shown.sort_values(["epsilon", "best"], ascending=False)
     return [
-        {"lead": _privacy(row.epsilon), "text": _score(row, metric) + _cost(row)}
-        for row in best.itertuples()
+        {"lead": _privacy(row.epsilon), "text": " ".join(_findings(row, metric, titles, margin))}
+        for row in shown.itertuples()
     ]
+
+
+def _is_release(utility: pd.DataFrame) -> pd.Series:
+    return np.isfinite(utility.epsilon) & utility.selection_rank.isna()
 
 
 def _privacy(epsilon: float) -> str:
     return "Without privacy" if np.isinf(epsilon) else f"At {epsilon_name(epsilon)}"
 
 
-def _score(row: Any, metric: str) -> str:
-    return (
-        f"the best model ({family_title(row.family, row.model)}) has a test {metric} of "
-        f"{_number(row.auc)} ({_between(row.low, row.high)})."
+def _findings(row: Any, metric: str, titles: dict[str, str], margin: float) -> Iterator[str]:
+    """A model's score, what privacy cost it, and how far it is from the best of any kind."""
+    name = (
+        f"the best model ({titles[row.model]})" if row.best else "the recipe of `mimicdp release`"
     )
+    yield f"{name} has a test {metric} of {_estimate(row.auc, row.low, row.high)}."
+    if np.isinf(row.epsilon):
+        return
+    if row.same_model in titles:
+        own = row.same_model_loss, row.same_model_low, row.same_model_high
+        other = f"the same kind of model without privacy ({titles[row.same_model]})"
+        yield f"Against {other}, {_cost(*own, margin)}"
+    if row.reference in titles and row.reference != row.same_model:
+        other = f"the best non-private model of any kind ({titles[row.reference]})"
+        yield f"Against {other}, it is {_gap(row.loss, row.loss_low, row.loss_high)}."
 
 
-def _cost(row: Any) -> str:
-    if np.isinf(row.epsilon) or np.isnan(row.loss):
-        return ""
-    if row.loss_high < 0:
-        gain = f"{_number(-row.loss)} ({_between(-row.loss_high, -row.loss_low)})"
-        return f" It beats the non-private model by {gain}; that one may need more tuning."
-    loss = f"{_number(row.loss)} ({_between(row.loss_low, row.loss_high)})"
-    if row.loss_low > 0:
-        return f" Privacy costs {loss}."
-    return f" Privacy has no clear cost: the loss is {loss}."
+def _estimate(value: float, low: float, high: float) -> str:
+    return f"{_number(value)} ({_between(low, high)})"
+
+
+def _cost(loss: float, low: float, high: float, margin: float) -> str:
+    """A loss below `margin` counts as little."""
+    if high < 0:
+        return f"it is {_gap(loss, low, high)}; that model may need more tuning."
+    if low > 0:
+        return f"privacy costs {_estimate(loss, low, high)}."
+    if high < margin:
+        return f"privacy costs little or nothing: {_estimate(loss, low, high)}."
+    return f"we cannot tell what privacy costs: the loss is {_estimate(loss, low, high)}."
+
+
+def _gap(loss: float, low: float, high: float) -> str:
+    gap = f"{_estimate(loss, low, high)} behind"
+    if loss < 0:
+        gap = f"{_estimate(-loss, -high, -low)} ahead"
+    return f"{gap}, so we cannot tell which is better" if low <= 0 <= high else gap
 
 
 def model_notes(utility: pd.DataFrame) -> Iterator[str]:
-    if not len(utility) or not utility.best.any():
+    if not len(utility) or not (utility.best | _is_release(utility)).any():
         yield "No model was compared."
         return
     best = utility[utility.best]
-    if not np.isinf(best.epsilon).any():
-        yield "The cost of privacy needs a result of `logistic_regression` or `non_private`."
+    if best.same_model[np.isfinite(best.epsilon)].isna().any():
+        yield "To measure what privacy costs a model, also run it with `private: false`."
+    if _is_release(utility).any():
+        yield "The release's ε covers all that it learns from the data, and it needs no tuning."
     if used := ", ".join(best.refinements[best.family == REFINED]):
         yield f"“Refined training” here uses {series([*dict.fromkeys(used.split(', '))])}."
+
+
+def risk_notes(tables: Mapping[str, pd.DataFrame], run: Overview) -> Iterator[str]:
+    """What privacy did to the raw risks, and which baselines could not be recalibrated."""
+    utility, metrics = tables["privacy_utility"], tables["metrics"]
+    if not len(utility) or not len(metrics) or run.data.kind == "multiclass":
+        return
+    macro = metrics.groupby(["metric", "model"]).last()
+    risks = utility.merge(macro.loc["mean_risk"].drop(columns=["low", "high"]), on="model")
+    private = risks[risks.best & np.isfinite(risks.epsilon) & risks.calibrated]
+    for row in private.nsmallest(1, "epsilon").itertuples():
+        yield (
+            f"Risks are recalibrated on the validation split. At {epsilon_name(row.epsilon)}, this "
+            f"moved the best model's mean risk from {row.raw_value:.1%} to {row.value:.1%}."
+        )
+    stored = risks[risks.family.isin(ANALYSES) & np.isinf(risks.epsilon) & ~risks.calibrated]
+    for name in stored.family:
+        yield (
+            f"`{name}` was stored without validation predictions, so its risks are raw. "
+            f"To fit it again, delete `analyses/{name}-*` in the results folder."
+        )
+    if stored.selection_score.isna().any():
+        yield "Until then, the non-private models are ranked by AUC-ROC."
 
 
 def settings_that_mattered(studies: pd.DataFrame, run: Overview) -> list[dict[str, str]]:
@@ -96,7 +148,7 @@ def settings_that_mattered(studies: pd.DataFrame, run: Overview) -> list[dict[st
     if not len(studies):
         return []
     scored = studies[(studies.status == "trained") & np.isfinite(studies.epsilon)]
-    ranked = scored.sort_values("test_auc" if run.select_on == "test" else "val_auc")
+    ranked = scored.sort_values("selection_score")
     cells = ranked.groupby(["experiment", "epsilon", "variant"], dropna=False)
     ends = cells[["value", "test_auc"]].agg(["first", "last"])[cells.size() > 1]
     ends.columns = ["worst", "best", "low", "high"]
@@ -126,7 +178,7 @@ def _value(factor: str | None, value: str) -> str:
     return f"{value} groups" if factor == "normalization" else f"a value of {value}"
 
 
-def who_pays(subgroups: pd.DataFrame) -> str:
+def who_pays(subgroups: pd.DataFrame, margin: float) -> str:
     """At the smallest epsilon. Among many groups, some differ from the rest by chance."""
     if not len(subgroups) or subgroups.loss.isna().all():
         return ""
@@ -146,4 +198,9 @@ def who_pays(subgroups: pd.DataFrame) -> str:
             f"For {plural(more, 'group')} the loss exceeds everyone's by more than its interval, "
             "as it would for 1 group in 40 by chance."
         )
-    return text + "No group's loss is clearly larger than everyone's."
+    if (most := groups.excess_high.max()) < margin:
+        return text + "No group loses much more than everyone does."
+    return text + (
+        f"We cannot tell whether any group loses more than everyone: the intervals allow up to "
+        f"{_number(most)} more."
+    )

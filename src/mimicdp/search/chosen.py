@@ -1,7 +1,4 @@
-"""What a study chose: its best trial, the trainings that are reported for it, and their files.
-
-A file that is missing or cut short is computed again from the journal and the data.
-"""
+"""What a study chose: its best trial, the trainings that are reported for it, and their files."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,8 +10,8 @@ import numpy as np
 
 from mimicdp.config.study import Study
 from mimicdp.core.arrays import load_arrays
+from mimicdp.core.errors import InputError
 from mimicdp.core.files import read_json
-from mimicdp.search.job import trainer_on_demand
 from mimicdp.search.outcome import Outcome
 from mimicdp.search.store import Store, is_intact
 
@@ -27,7 +24,7 @@ class Chosen:
     trial: Outcome
     final_seeds: int
     results_dir: Path
-    device: str = "auto"
+    file_number: int  # the trial's number in file names; see SearchView.best_file
 
     @property
     def store(self) -> Store:
@@ -65,22 +62,19 @@ class Chosen:
 
     def weights(self) -> dict[str, np.ndarray]:
         """Each entry of the model's state, stacked over `seeds`."""
-        trainings: dict[int | None, Outcome] = dict(enumerate(self.finals)) or {None: self.trial}
-        paths = {final: self.store.model_path(self.trial.number, final) for final in trainings}
-        with trainer_on_demand(self.study, self.results_dir, self.device) as trainer:
-            for final, path in paths.items():
-                if not is_intact(path):
-                    with self.store.locked(self.study):
-                        trainer().restore_model(trainings[final], final)
-        parts = list(map(load_arrays, paths.values()))
+        finals = range(self.final_seeds) or [None]
+        paths = [self.store.model_path(self.file_number, final) for final in finals]
+        parts = [load_arrays(self._intact(path, "model's weights")) for path in paths]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def scaling_and_inputs(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        store = self.store
-        if not all(map(is_intact, (store.scaling, store.inputs, store.settings))):
-            with (
-                trainer_on_demand(self.study, self.results_dir, self.device) as trainer,
-                store.locked(self.study),
-            ):
-                trainer().data  # noqa: B018  (loading the data writes both files)
-        return load_arrays(store.scaling), read_json(store.inputs)
+        scaling, inputs = (self._intact(p, p.name) for p in (self.store.scaling, self.store.inputs))
+        return load_arrays(scaling), read_json(inputs)
+
+    def _intact(self, path: Path, what: str) -> Path:
+        if not is_intact(path):
+            raise InputError(
+                f"{self.store.folder} has lost its {what}. Run snakemake with the config that "
+                "lists this study: only what is lost is trained again."
+            )
+        return path

@@ -1,5 +1,6 @@
 """Which of a study's models may leave it, and at what epsilon."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ import numpy as np
 
 from mimicdp.config.study import Study, StudyTask
 from mimicdp.core.errors import InputError
-from mimicdp.privacy.tuning import repeat_and_select_epsilon
 from mimicdp.search.chosen import Chosen
-from mimicdp.search.outcome import Outcome, best_of
-from mimicdp.search.samplers import trial_count
+from mimicdp.search.outcome import Outcome
 from mimicdp.search.store import Store, is_intact
+from mimicdp.search.view import SearchView
+
+NO_PRIVACY = "This model was trained without differential privacy."
 
 
 @dataclass(frozen=True)
@@ -28,61 +30,54 @@ class Exportable:
 
 
 def exportable(
-    results_dir: Path, study_id: str, trial: int | None = None, task: StudyTask | None = None
+    results_dir: Path,
+    study_id: str,
+    trial: int | None = None,
+    task: StudyTask | None = None,
+    seed: int | None = None,
 ) -> Exportable:
-    """`task` is what today's config asks of the study, if it still lists it."""
+    """The model of this trial and seed, or else the best trial's first.
+
+    `task` is what today's config asks of the study, if it still lists it.
+    """
     store = Store(results_dir, study_id)
     if not store.journal.exists():
         raise InputError(f"There is no study {store.folder}; tables/studies.csv lists the ids.")
     if task is None and not is_intact(store.settings):
         raise InputError(f"{store.settings} is lost. Export with the config that ran this study.")
     study = task.study if task else store.study()
-    if study.releases_best_only:
-        best = _best_of_private_search(study, store, trial)
-    else:
-        planned = task.trials if task else None
-        best = best_of(store.outcomes(planned if trial is None else trial + 1))
-        best = best if best and trial in (None, best.number) else None
-    if best is None:
+    planned = task.trials if task else sys.maxsize
+    view = store.view(study, planned if trial is None else trial + 1)
+    if not view.done:
+        raise InputError(f"Study {study_id} has not finished. Run snakemake first.")
+    if view.best is None or view.best_file is None or trial not in (None, view.best.number):
         raise InputError(
-            f"Study {study_id} has no such model: only best trials keep their weights."
+            f"Study {study_id} has no such model: only its best trials keep their weights. "
+            "Leave out --trial."
         )
-    has_final = bool(store.finals(best, 1)) and (task is None or task.final_seeds > 0)
-    chosen = Chosen(study, best, int(has_final), results_dir)
+    if seed is None:
+        is_final = bool(store.finals(view.best, 1)) and (task is None or task.final_seeds > 0)
+    else:
+        is_final = seed == study.final_seed(0)
+    chosen = Chosen(study, view.best, int(is_final), results_dir, view.best_file)
+    if not chosen.is_finished:
+        raise InputError(f"Study {study_id} has lost its final training. Run snakemake again.")
     if chosen.outcome.status != "trained":
         raise InputError(f"Study {study_id} has no such model: its final training diverged.")
     weights = {name: array[:1] for name, array in chosen.weights().items()}
-    files, cost = chosen.scaling_and_inputs(), _cost(study, chosen.outcome)
+    files, cost = chosen.scaling_and_inputs(), _cost(study, chosen.outcome, view)
     return Exportable(study, chosen.outcome, chosen.seeds[0], weights, *files, *cost)
 
 
-def _best_of_private_search(study: Study, store: Store, trial: int | None) -> Outcome | None:
-    # The tables show the best as trial 0, since its true number would hint at the secret count.
-    if trial not in (None, 0):
-        raise InputError(
-            f"Study {study.id} is a private search: only its best model may leave it. "
-            "Leave out --trial."
-        )
-    count = trial_count(study, study.budget or 1)
-    outcomes = store.outcomes(count)
-    if len(outcomes) < count:
-        raise InputError(
-            f"Study {study.id} is a private search that has not finished, and its epsilon holds "
-            "only for the best of all its candidates. Run snakemake first."
-        )
-    return best_of(outcomes)
-
-
-def _cost(study: Study, outcome: Outcome) -> tuple[float | None, str]:
+def _cost(study: Study, outcome: Outcome, view: SearchView) -> tuple[float | None, str]:
     if study.delta is None:
-        return None, "This model was trained without differential privacy."
-    if not study.releases_best_only:
+        return None, NO_PRIVACY
+    if view.search_epsilon is None:
         return (
             outcome.epsilon_spent,
             "research_epsilon is that of this one training, without its tuning.",
         )
-    epsilon = repeat_and_select_epsilon(outcome.mechanism, study.budget or 1, study.delta)
-    return epsilon, (
+    return view.search_epsilon, (
         "research_epsilon is that of the whole private search, of which this model is the best "
         f"(Papernot and Steinke, 2022). One training cost {outcome.epsilon_spent:.4g}."
     )

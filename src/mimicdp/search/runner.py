@@ -4,6 +4,7 @@ import logging
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import optuna
@@ -14,8 +15,9 @@ from mimicdp.core.progress import progress
 from mimicdp.search.axes import distributions, suggest
 from mimicdp.search.guided import is_guided, propose
 from mimicdp.search.outcome import Outcome
-from mimicdp.search.samplers import make_sampler, trial_count
+from mimicdp.search.samplers import make_sampler
 from mimicdp.search.store import Store
+from mimicdp.search.view import trial_count
 
 logger = logging.getLogger(__name__)
 
@@ -56,26 +58,36 @@ def run_study(
     study: Study, trials: int, store: Store, evaluate: Evaluate, pilot: Sequence[Outcome] = ()
 ) -> list[Outcome]:
     """Bring the journal up to `trials` trials, and return those."""
-    count, start = trial_count(study, trials), time.perf_counter()
+    count = trial_count(study, trials)
     with store.writing(study) as journal:
         stored = store.stored_trials()
         missing = dict.fromkeys(number for number in range(count) if number not in stored)
-        with progress(f"study {study.id}", count, "trial", count - len(missing)) as report:
-            for done, number in enumerate(missing, start=count - len(missing) + 1):
+        with _reporting(study, count, len(missing)) as report:
+            for number in missing:
                 # A line deleted from the journal leaves a gap, after which the search starts anew.
                 if number - 1 not in missing:
                     new = search(study, [stored[n] for n in range(number)], evaluate, pilot)
                 stored[number] = next(new)
                 journal.add_trial(stored[number])
-                if not study.releases_best_only:
-                    report(done)
-        outcomes = store.outcomes(count)
-    if not study.releases_best_only:
-        training = sum(sum(outcomes[number].train_seconds) for number in missing)
-        logger.info(
-            "Ran %d new trials in %.1f s (%.1f s of training).",
-            len(missing),
-            time.perf_counter() - start,
-            training,
-        )
-    return outcomes
+                report(stored[number])
+        return store.outcomes(count)
+
+
+@contextmanager
+def _reporting(study: Study, count: int, missing: int) -> Iterator[Callable[[FrozenTrial], None]]:
+    """Yield a function that reports each new trial. A private search reports nothing."""
+    if study.releases_best_only:
+        yield lambda trial: None
+        return
+    start, training = time.perf_counter(), []
+    with progress(f"study {study.id}", count, "trial", count - missing) as advance:
+
+        def report(trial: FrozenTrial) -> None:
+            training.append(sum(trial.user_attrs["train_seconds"]))
+            advance(count - missing + len(training))
+
+        yield report
+    seconds = time.perf_counter() - start
+    logger.info(
+        "Ran %d new trials in %.1f s (%.1f s of training).", missing, seconds, sum(training)
+    )

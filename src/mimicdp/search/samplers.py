@@ -69,10 +69,3 @@ def _grid(study: Study) -> samplers.GridSampler:
         for name, axis in distributions(study).items()
     }
     return samplers.GridSampler(axes, seed=study.search_seed)
-
-
-def trial_count(study: Study, trials: int) -> int:
-    """How many trials to run. For the private search it is a geometric number, kept secret."""
-    if not study.releases_best_only:
-        return trials
-    return int(np.random.default_rng([study.search_seed, trials, 1]).geometric(1 / trials))

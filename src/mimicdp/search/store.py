@@ -18,7 +18,9 @@ from mimicdp.core.errors import InputError
 from mimicdp.core.files import atomic, private_folder, read_json, write_json
 from mimicdp.core.locks import exclusive
 from mimicdp.core.migrations import upgrade
+from mimicdp.search.folder import StudyFolder
 from mimicdp.search.outcome import Outcome
+from mimicdp.search.view import SearchView, view_of
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)  # it would repeat our errors with a traceback
 
@@ -46,24 +48,9 @@ def is_intact(path: Path) -> bool:
         return False
 
 
-class Store:
-    def __init__(self, results_dir: Path, study_id: str) -> None:
-        self.id = study_id
-        self.folder = results_dir.absolute() / "studies" / study_id
-        self.journal = self.folder / "journal.log"
-        self.settings = self.folder / "settings.json"
-        self.inputs = self.folder / "inputs.json"
-        self.scaling = self.folder / "scaling.npz"
-
+class Store(StudyFolder):
     def study(self) -> Study:
         return Study(**read_json(self.settings))
-
-    def model_path(self, number: int, final: int | None = None) -> Path:
-        """The weights of a trial, or of one of its final seeds."""
-        return self.folder / f"model{number}{'' if final is None else f'-final{final}'}.npz"
-
-    def final_path(self, number: int, final: int) -> Path:
-        return self.model_path(number, final).with_suffix(".json")
 
     def finals(self, best: Outcome | None, count: int) -> list[Outcome]:
         """Those of the trial's first `count` final seeds that have been trained."""
@@ -92,8 +79,12 @@ class Store:
         version = record.get("format_version", 1)  # release 1 wrote none
         return upgrade("trial", self.journal, version, record)
 
+    def view(self, study: Study, trials: int) -> SearchView:
+        """What may be shown of the study's first `trials` trials."""
+        return view_of(study, trials, self.outcomes())
+
     def outcomes(self, limit: int | None = None) -> list[Outcome]:
-        """In order, up to the first that is missing."""
+        """Every trial in order, up to the first that is missing. Outputs must use `view`."""
         records = self._records()
         numbers = itertools.takewhile(records.__contains__, range(len(records))[:limit])
         return [Outcome.from_record(records[number]) for number in numbers]

@@ -47,8 +47,9 @@ SECTIONS = {
         ),
         "calibration": Figure(
             "Calibration",
-            "Predicted risk against how often the label is positive. A model can rank well, and so "
-            "have a good AUC-ROC, while its risks are far too low.",
+            "Predicted risk against how often the label is positive, as trained and after "
+            "recalibration on the validation split. Clipping tends to make raw risks too low, "
+            "which AUC-ROC does not show.",
             (),
             "calibration:calibration",
             tables=("calibration", "metrics", "privacy_utility"),

@@ -25,8 +25,12 @@ LABEL_TEXT, MODEL_TEXT = 60, 36  # characters of a name per line
 
 def in_order(rows: pd.DataFrame) -> pd.DataFrame:
     """By epsilon, then by family; users' models come last."""
-    rank = rows.family.map({family: index for index, family in enumerate(FAMILIES)})
-    return rows.assign(rank=rank).sort_values(["epsilon", "rank"], kind="stable")
+    order = rows.family.map({family: index for index, family in enumerate(FAMILIES)})
+    return (
+        rows.assign(order=order)
+        .sort_values(["epsilon", "order"], kind="stable")
+        .drop(columns="order")
+    )
 
 
 def _aucs(tables: Tables, name: str = "auc") -> pd.DataFrame:
@@ -39,28 +43,26 @@ def _aucs(tables: Tables, name: str = "auc") -> pd.DataFrame:
     return in_order(rows[rows.row <= len(tables.labels)])
 
 
-def _representative(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
+def _representative(rows: pd.DataFrame) -> pd.DataFrame:
     """The plain MLP among these models, or else the best of them."""
     plain = rows[rows.family == "mlp"]
-    return _best(tables, plain if len(plain) else rows)
+    return _best(plain if len(plain) else rows)
 
 
-def _best(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
-    if rows.study.isna().all() or rows.model.nunique() == 1:
-        return rows[rows.model.isin(rows.model[:1])]
-    best = tables.best(tables.studies[tables.studies.study.isin(rows.study)])
-    return rows[rows.study.isin(best.study)]
+def _best(rows: pd.DataFrame) -> pd.DataFrame:
+    """Of models that share an epsilon."""
+    return rows[rows.model.isin(rows.sort_values("selection_rank").model[:1])]
 
 
-def _non_private_mlp(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
+def _non_private_mlp(rows: pd.DataFrame) -> pd.DataFrame:
     """As in claim 12, a tuned baseline takes the place of the plain one if it is better."""
     mlps = rows[np.isinf(rows.epsilon) & rows.family.isin([*MLPS])]
     rivals = mlps[mlps.family.isin(["mlp", "mlp_extended"])]
-    return _best(tables, rivals if len(rivals) else mlps)
+    return _best(rivals if len(rivals) else mlps)
 
 
 def _drawn(tables: Tables, canvas: Canvas, rows: pd.DataFrame) -> pd.DataFrame:
-    resamples = f"{tables.info.bootstrap:,} resamples of the test split"
+    resamples = f"{tables.info.bootstrap:,} resamples of the test patients"
     canvas.note(f"Bars: 95% bootstrap intervals of the first seed's model, from {resamples}.")
     return rows[COLUMNS]
 
@@ -102,7 +104,7 @@ def _look(tables: Tables, model: pd.DataFrame, index: int) -> Look:
 def baselines(tables: Tables, canvas: Canvas) -> pd.DataFrame:
     rows = _aucs(tables, "baselines")
     others = rows[~np.isfinite(rows.epsilon) & ~rows.family.isin([*MLPS])]
-    rows = in_order(pd.concat([others, _non_private_mlp(tables, rows)]))
+    rows = in_order(pd.concat([others, _non_private_mlp(rows)]))
     if rows.empty:
         raise tables.missing("a non-private model")
     return _row_per_label(tables, canvas, rows)
@@ -127,10 +129,10 @@ def _per_task(tables: Tables, canvas: Canvas, *, strict: bool) -> pd.DataFrame:
         raise NothingToDraw("Nothing to draw: no private model has been trained.")
     if end(epsilons) != end(tables.info.epsilons):
         canvas.note(f"No model was trained at {epsilon_name(end(tables.info.epsilons))}.")
-    reference = _non_private_mlp(tables, rows)
+    reference = _non_private_mlp(rows)
     if reference.empty:
-        reference = _representative(tables, rows[np.isinf(rows.epsilon)])
+        reference = _representative(rows[np.isinf(rows.epsilon)])
     if reference.empty:
         canvas.note("No non-private model was trained.")
-    private = _representative(tables, rows[rows.epsilon == end(epsilons)])
+    private = _representative(rows[rows.epsilon == end(epsilons)])
     return _row_per_label(tables, canvas, pd.concat([reference, private]))

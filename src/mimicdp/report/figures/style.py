@@ -22,6 +22,7 @@ HALF_FILLED: Look = {"linestyle": ":", "fillstyle": "left", "markerfacecoloralt"
 GUIDE: Look = {"color": GREY, "linestyle": ":", "linewidth": 0.9, "zorder": 1}
 ZERO: Look = GUIDE | {"color": INK, "linestyle": "-", "linewidth": 0.6}
 POINTS_ONLY: Look = {"linestyle": "none"}
+OPEN_MARK: Look = POINTS_ONLY | {"markerfacecolor": "white"}
 RING: Look = POINTS_ONLY | {"marker": "o", "markersize": 9, "fillstyle": "none", "color": INK}
 
 

@@ -43,7 +43,7 @@ def _series(tables: Tables, models: list[pd.DataFrame]) -> list[Trace]:
 
 
 def _largest(canvas: Canvas, rows: pd.DataFrame) -> pd.DataFrame:
-    rank = rows.groupby(["column", "model"]).rows.rank(method="first", ascending=False)
+    rank = rows.groupby(["column", "model"]).patients.rank(method="first", ascending=False)
     shown = rows[(rank <= MOST_GROUPS) & (pd.factorize(rows.column)[0] <= MOST_COLUMNS)]
     if len(shown) < len(rows):
         canvas.note("Only the largest groups are drawn; tables/subgroups.csv has the others.")
@@ -52,12 +52,12 @@ def _largest(canvas: Canvas, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _name(row: pd.Series) -> str:
     mark = FEW_CASES if row.note == "few cases" else ""
-    return f"{group_name(row.column, row.group)} ({row.rows:,.0f}){mark}"
+    return f"{group_name(row.column, row.group)} ({row.patients:,.0f}){mark}"
 
 
 def _explain(tables: Tables, canvas: Canvas, table: pd.DataFrame, rows: pd.DataFrame) -> None:
-    canvas.note("The best model at each ε, first seed. In brackets: test rows.")
-    canvas.note("Bars: 95% bootstrap intervals, paired for losses.")
+    canvas.note("The best model at each ε, first seed. In brackets: test patients.")
+    canvas.note("Bars: 95% intervals over patients, paired for losses.")
     if (rows.note == "few cases").any():
         canvas.note(f"{FEW_CASES} Few cases, so the intervals may be too narrow.")
     if rows.labels[rows.labels > 0].nunique() > 1:

@@ -13,6 +13,8 @@ from mimicdp.evaluation.overview import Overview
 from mimicdp.report.figures.names import metric_name
 from mimicdp.report.figures.style import Look, epsilon_look
 
+SELECTION = "selection_score"  # the column by which trials and studies are ranked
+
 
 class NothingToDraw(Exception):
     """Its message is the sentence that stands in for the figure."""
@@ -56,11 +58,6 @@ class Tables:
     def selection_split(self) -> str:
         return self.info.select_on
 
-    @property
-    def selection(self) -> str:
-        """The column that decides which trial is best."""
-        return "test_auc" if self.selection_split == "test" else "val_auc"
-
     def look(self, epsilon: float) -> Look:
         return epsilon_look(epsilon, list(self.info.epsilons))
 
@@ -90,21 +87,21 @@ class Tables:
 
     def best_variants(self, *experiments: str) -> pd.DataFrame:
         """`points`, with one row for each value and epsilon."""
-        rows = self.points(*experiments).sort_values(self.selection, ascending=False, kind="stable")
+        rows = self.points(*experiments).sort_values(SELECTION, ascending=False, kind="stable")
         return rows.drop_duplicates(["experiment", "value", "epsilon"]).sort_index()
 
     def best(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The best row, or no row if none has a score."""
-        return rows.dropna(subset=self.selection).nlargest(1, self.selection)
+        return rows.dropna(subset=SELECTION).nlargest(1, SELECTION)
 
 
 def _scored(rows: pd.DataFrame) -> pd.DataFrame:
     """Only what was trained keeps a score, and each score gets its range over seeds."""
     trained = rows.status == "trained"
-    test, val = (rows[name].astype(float).where(trained) for name in ("test_auc", "val_auc"))
+    test, score = (rows[name].astype(float).where(trained) for name in ("test_auc", SELECTION))
     return rows.assign(
         test_auc=test,
-        val_auc=val,
+        selection_score=score,
         low=test - rows.test_auc_sd,
         high=test + rows.test_auc_sd,
         status=rows.status.mask(trained & test.isna(), "without an AUC"),

@@ -18,7 +18,7 @@ from mimicdp.report.figures.names import epsilon_name, setting_name, value_name
 from mimicdp.report.figures.scales import RoundLocator, looks_geometric, use_log
 from mimicdp.report.figures.scores import POINT, factor_name
 from mimicdp.report.figures.style import ALERT, GREY, RING, Look, shades
-from mimicdp.report.figures.tables import NothingToDraw, Tables
+from mimicdp.report.figures.tables import SELECTION, NothingToDraw, Tables
 
 BEST_TRIAL: Look = RING | {"color": ALERT}
 
@@ -45,7 +45,7 @@ def noise_clipping(tables: Tables, canvas: Canvas) -> pd.DataFrame:
 def _records(tables: Tables, point: Any) -> pd.DataFrame:
     """The trials that beat every faster one on the selection split."""
     trials = tables.trials(point).dropna(subset="test_auc").sort_values("train_seconds")
-    score = trials[tables.selection]
+    score = trials[SELECTION]
     records = trials[score > score.cummax().shift(fill_value=-math.inf)]
     return records.assign(value=point.value, epsilon=point.epsilon)
 
@@ -83,7 +83,7 @@ def _sliced_point(tables: Tables) -> Any:
     """The best study that shows several trials, and a private one if there is any."""
     points = tables.studies.dropna(subset=["test_auc", "searched"])
     points = points.assign(private=np.isfinite(points.epsilon))
-    ranked = points.sort_values(["private", tables.selection], ascending=False, kind="stable")
+    ranked = points.sort_values(["private", SELECTION], ascending=False, kind="stable")
     for point in ranked.itertuples():
         # This also passes over a private search, which releases its best trial alone.
         if len(tables.trials(point)) > 1:

@@ -11,7 +11,7 @@ from mimicdp.report.figures.marks import offsets
 from mimicdp.report.figures.models import in_order
 from mimicdp.report.figures.names import number, wrap
 from mimicdp.report.figures.scales import ROUND_STEPS, ValueAxis
-from mimicdp.report.figures.style import GREY, INK, POINTS_ONLY, ZERO, Look, other_look
+from mimicdp.report.figures.style import GREY, INK, OPEN_MARK, POINTS_ONLY, ZERO, Look, other_look
 from mimicdp.report.figures.tables import NothingToDraw, Tables
 
 HEIGHT = 3.0  # inches
@@ -34,9 +34,10 @@ def privacy_utility(tables: Tables, canvas: Canvas) -> pd.DataFrame:
     axes[0].set(title="The best model of each family", ylabel=tables.score_name)
     if len(costs):
         _draw_costs(axes[1], costs, looks, axis)
+        _draw_same_model_costs(canvas, axes[1], costs, looks, axis)
         axes[1].set(title="What privacy costs", ylabel=f"Loss in {tables.metric}")
     _explain(tables, canvas, private, baselines)
-    return pd.concat([private, baselines])[rows.columns.drop("rank")]
+    return pd.concat([private, baselines])[rows.columns]
 
 
 def _with_private_models(rows: pd.DataFrame) -> pd.DataFrame:
@@ -47,10 +48,12 @@ def _with_private_models(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _looks(private: pd.DataFrame) -> dict[str, Look]:
     """The family that leads on the selection split comes first, and gets the darkest colour."""
-    behind = private.groupby("epsilon").selection_auc.transform("max") - private.selection_auc
-    families = behind.groupby(private.family).mean().sort_values().index
+    families = private.groupby("family").selection_rank.mean().sort_values(kind="stable").index
+    released = {*private.family[private.selection_rank.isna()]}
     return {
-        name: other_look(index) | {"marker": MARKERS[index % len(MARKERS)], "markersize": 4.2}
+        name: other_look(index)
+        | {"marker": MARKERS[index % len(MARKERS)], "markersize": 4.2, "linewidth": 1.4}
+        | ({"linestyle": ":"} if name in released else {})
         for index, name in enumerate(families)
     }
 
@@ -58,7 +61,7 @@ def _looks(private: pd.DataFrame) -> dict[str, Look]:
 def _baselines(rows: pd.DataFrame) -> pd.DataFrame:
     """One line stands for all non-private MLPs: the one that is best on the selection split."""
     rows = rows[~np.isfinite(rows.epsilon)]
-    mlps = rows[rows.family.isin([*MLPS])].sort_values("selection_auc", ascending=False)
+    mlps = rows[rows.family.isin([*MLPS])].sort_values("selection_rank")
     return rows.drop(mlps.index[1:]).sort_values("auc")
 
 
@@ -77,7 +80,7 @@ def _draw_families(
         line = rows[rows.family == family]
         x, color = line.place + shift, look["color"]
         ax.vlines(x, line.low, line.high, color=color, linewidth=1, alpha=0.45)
-        ax.plot(x, line.auc, linewidth=1.4, zorder=3, **look)
+        ax.plot(x, line.auc, zorder=3, **look)
         canvas.key(family_title(family, family), look)
     _apply(axis, ax, BUDGET)
 
@@ -142,20 +145,34 @@ def _draw_costs(ax: Axes, rows: pd.DataFrame, looks: dict[str, Look], axis: Valu
     _apply(axis, ax, "Privacy budget ε", margin=0.2)
 
 
+def _draw_same_model_costs(
+    canvas: Canvas, ax: Axes, rows: pd.DataFrame, looks: dict[str, Look], axis: ValueAxis
+) -> None:
+    """Hollow marks, where a model's own kind is not the best without privacy."""
+    for row in rows[rows.same_model.notna() & (rows.same_model != rows.reference)].itertuples():
+        look, x = looks[row.family], row.place + min(0.12, 0.3 * axis.smallest_gap)
+        ax.vlines(x, row.same_model_low, row.same_model_high, color=look["color"], lw=1, alpha=0.45)
+        ax.plot(x, row.same_model_loss, **look | OPEN_MARK)
+        key = OPEN_MARK | {"marker": "o", "color": GREY}
+        canvas.key("Loss against the same kind of model", key)
+
+
 def _explain(
     tables: Tables, canvas: Canvas, private: pd.DataFrame, baselines: pd.DataFrame
 ) -> None:
     seeds = " to ".join(map(str, sorted({private.seeds.min(), private.seeds.max()})))
     canvas.note(f"Models are chosen on the {tables.selection_split} split.")
     if seeds == "1":
-        canvas.note("One seed. Bars: 95% intervals over test rows.")
+        canvas.note("One seed. Bars: 95% intervals over test patients.")
     else:
         canvas.note(
-            f"Points: means of {seeds} seeds. Bars: 95% intervals over test rows and seeds."
+            f"Points: means of {seeds} seeds. Bars: 95% intervals over test patients and seeds."
         )
     for row in baselines[baselines.best].itertuples():
         reference = f"the best non-private model ({_baseline_name(row)})"
-        canvas.note(f"Right: {reference} minus the best private one, paired by row.")
+        canvas.note(f"Right: {reference} minus the best private one, paired by patient.")
     canvas.note("Each ε covers one training, not the tuning.")
+    if private.selection_rank.isna().any():
+        canvas.note("Dotted: the recipe of mimicdp release, whose ε covers everything.")
     if used := ", ".join(private.refinements[private.family == REFINED]):
         canvas.note(f"Refined training uses some of: {', '.join(dict.fromkeys(used.split(', ')))}.")

@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from mimicdp.data.dataset import SPLITS
-from mimicdp.search.analyses.baselines import Labelled, tune
+from mimicdp.search.analyses.baselines import VALIDATION, Labelled, tune
 from mimicdp.search.analyses.job import AnalysisJob
 
 PATIENCE = 20  # trees without a gain in validation loss
@@ -29,5 +29,9 @@ def run(job: AnalysisJob) -> dict[str, pd.DataFrame]:
         )
         return model.fit(*train, **({"X_val": val[0], "y_val": val[1]} if can_stop else {}))
 
-    table, predictions = tune(data, x, fit, "depth", options.depths)
-    return {"gradient_boosting": table, "boosting_predictions": predictions}
+    tuned = tune(data, x, fit, "depth", options.depths)
+    return {
+        "gradient_boosting": tuned.scores,
+        "boosting_predictions": tuned.on_test,
+        VALIDATION: tuned.on_val,
+    }

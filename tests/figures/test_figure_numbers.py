@@ -39,17 +39,12 @@ def test_curves_have_bars_a_log_axis_and_full_apart(drawn):
     assert (low, high) == approx((score(1, 0) - SEED_SD, score(1, 0) + SEED_SD))
 
 
-@pytest.mark.parametrize(
-    ("split", "value", "position"), [("validation", "1", 2), ("test", "0.3", 1)]
-)
-def test_the_optimum_is_the_best_on_the_selection_split(drawn, split, value, position):
-    tables = Constructed()
-    tables.info["select_on"] = split
-    figure = drawn("clipping_bound", tables)
-    assert list(figure.numbers.query("optimum").value) == [value, value]
+def test_the_optimum_has_the_best_selection_score(drawn):
+    figure = drawn("clipping_bound")
+    assert list(figure.numbers.query("optimum").value) == ["1", "1"]
     ring = figure.marked("o", panel=1)[-1]
-    assert ring.get_ydata() == approx([score(1, position), score(9, position)])
-    assert f"Best on {split}" in figure.legend
+    assert ring.get_ydata() == approx([score(1, 2), score(9, 2)])
+    assert "Best on validation" in figure.legend
 
 
 def test_group_norm_draws_none_as_dotted_lines(drawn):
@@ -67,7 +62,7 @@ def test_chosen_settings(drawn):
 def test_runtime_curves_follow_validation_within_the_trial_budget(drawn):
     tables = Constructed()
     trials = tables.tables["trials"]
-    trials.loc[trials.trial == 1, ["val_auc", "test_auc"]] = 0.5, 0.99
+    trials.loc[trials.trial == 1, ["selection_score", "test_auc"]] = 0.5, 0.99
     line = drawn("noise_runtime", tables).numbers.query("epsilon == 1 and value == '2'")
     assert list(line.train_seconds) == [2, 8, 16]
     assert line.test_auc.iloc[-1] == approx(score(1, 1))
@@ -76,7 +71,7 @@ def test_runtime_curves_follow_validation_within_the_trial_budget(drawn):
 def test_slices_keep_to_the_budget_and_pass_over_a_private_search(drawn):
     tables = Constructed()
     studies = tables.tables["studies"]
-    studies.loc[studies.experiment == "private_tuning", "val_auc"] = 0.99
+    studies.loc[studies.experiment == "private_tuning", "selection_score"] = 0.99
     figure = drawn("search_slices", tables)
     assert list(figure.numbers.width_2) == [20, 21, 22, 23]
     assert list(figure.numbers.best) == [False, False, False, True]

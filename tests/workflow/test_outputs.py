@@ -66,7 +66,7 @@ def test_a_users_predictions_join_by_stay_name(project):
     theirs.sample(frac=1, random_state=0).to_csv(project.folder / "theirs.csv", index=False)
     project.edit(predictions={"theirs": "theirs.csv"})
     assert "study_bundle" not in project.run("tables")
-    auc = project.table("auc").pivot(index="task", columns="model", values="auc")
+    auc = project.table("auc").pivot(index="task", columns="model", values="auc").drop("micro")
     assert auc.theirs.tolist() == pytest.approx(auc.mlp_eps2.tolist())
 
 
@@ -89,7 +89,7 @@ def test_an_exported_model_scores_raw_features_as_the_workflow_did(project, monk
 def test_a_pickle_or_a_later_format_is_not_loaded(tmp_path):
     np.savez(tmp_path / "pickle.npz", format_version=1, description=np.array([{}]))
     np.savez(tmp_path / "later.npz", format_version=99)
-    with pytest.raises(mimicdp.InputError, match="not written by mimicdp"):
+    with pytest.raises(mimicdp.InputError, match="not a saved model"):
         mimicdp.load_model(tmp_path / "pickle.npz")
     with pytest.raises(mimicdp.InputError, match="format version 99"):
         mimicdp.load_model(tmp_path / "later.npz")

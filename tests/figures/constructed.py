@@ -86,7 +86,7 @@ def study_tables(experiments, epsilons, seeds):
             trials += [best | {"trial": 0}] if name == "private_tuning" else rows
             point = {"experiment": name, "value": value, "variant": variant, "epsilon": epsilon}
             notes = {"searched": "learning_rate width_1 width_2", "at_edge": "", "trials": TRIALS}
-            points.append(point | best | notes | {"under_tuned": ""})
+            points.append(point | best | notes | {"under_tuned": "", "still_rising": ""})
     studies = pd.DataFrame(points)
     costs = studies[np.isfinite(studies.epsilon)][["experiment", "value", "epsilon"]]
     costs = costs.assign(

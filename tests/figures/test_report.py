@@ -90,11 +90,16 @@ def test_banners(report):
     tables = Constructed()
     tables.info |= {"partial": True, "select_on": "test"}
     tables.info["data"] |= {"synthetic": True, "warnings": ["Delta is large."]}
-    tables.tables["studies"].loc[:1, "at_edge"] = ["epochs high", "epochs high; width low"]
-    tables.tables["studies"].loc[0, "under_tuned"] = "2 trials are too few"
+    studies = tables.tables["studies"]
+    studies.loc[0, ["still_rising", "under_tuned"]] = (
+        "epochs high; width low",
+        "2 trials are too few",
+    )
+    assert "Result warning" not in report(tables).text  # one study in ninety may be chance
+    studies.loc[1:29, ["still_rising", "under_tuned"]] = "epochs high", "2 trials are too few"
     text = report(tables.fail("value == '6'", "diverged")).text
     expected = ["Synthetic data.", "Partial results.", "selected on the test split"]
-    expected += ["Delta is large.", "epochs high in 2; width low in 1", "Read the 4 warnings"]
+    expected += ["Delta is large.", "epochs high in 30; width low in 1", "Read the 4 warnings"]
     expected += ["are under-tuned", "noise_multiplier at 1, epsilon 1: 2 trials are too few"]
     expected += ["every training diverged (depth at 6, epsilon 1; depth at 6, epsilon 9). Lower"]
     assert [each for each in expected if each not in text] == []
@@ -167,7 +172,7 @@ def test_a_cost_is_claimed_only_where_its_interval_shows_one(report, loss, reach
 @pytest.mark.parametrize("is_on", [False, True])
 def test_advice_names_no_setting_that_is_on_already(report, is_on):
     tables = Constructed().fail("experiment == 'width'")
-    tables.tables["studies"].loc[0, "under_tuned"] = "2 trials are too few"
+    tables.tables["studies"]["under_tuned"] = "2 trials are too few"
     defaults = {"noise_multiplier": "calibrated"} if is_on else {}
     text = report(tables, warm_start=is_on, defaults=defaults).text
     assert ["set warm_start" in text, "set it to calibrated" in text] == [not is_on] * 2

@@ -49,7 +49,8 @@ class TableGroup:
         return [*(f"{self.folder}/{name}" for name in names), *self.other_files]
 
 
-_BASELINES = [name for name, each in ANALYSES.items() if each.predictions]
+_MODELS = [name for name, each in ANALYSES.items() if each.predictions]
+_BASELINES = [name for name in _MODELS if "epsilon" not in ANALYSES[name].takes]
 _BY_EXPERIMENT = {
     "selection_bias": TableSpec(
         "How much higher a score would look, had its trial been picked on the test split."
@@ -62,7 +63,7 @@ _BY_EXPERIMENT = {
 GROUPS = {
     "score_tables": TableGroup(
         "mimicdp.evaluation.score_tables:build",
-        experiments(*_BASELINES),
+        experiments(*_MODELS, "schedule_transfer"),
         {
             "claims": TableSpec("", "The thesis's claims, each with its deciding condition"),
             "claim_conditions": TableSpec(
@@ -84,7 +85,7 @@ GROUPS = {
     ),
     "model_tables": TableGroup(
         "mimicdp.evaluation.model_tables:build",
-        experiments(*_BASELINES),
+        experiments(*_MODELS),
         {
             "privacy_utility": TableSpec(
                 "Each model's test AUC-ROC as a mean over seeds, its `loss` against the best "

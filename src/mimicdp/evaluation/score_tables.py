@@ -11,7 +11,6 @@ import pandas as pd
 from mimicdp.config.expansion import Point
 from mimicdp.core.files import private_folder, write_text
 from mimicdp.core.metrics import macro_auc
-from mimicdp.core.ownership import OwnedFiles
 from mimicdp.evaluation.bootstrap import AVERAGES, interval, point_aucs
 from mimicdp.evaluation.claim_rules import ClaimInputs
 from mimicdp.evaluation.claims import claim_tables
@@ -59,8 +58,7 @@ def write_predictions(predictor: Predictor, folder: Path) -> None:
     numbers = range(1, data.labels.shape[1] + 1)
     stays = pd.DataFrame({"stay": data.stays[rows], "period_length": data.hours[rows]})
     labels = pd.DataFrame(data.y("test"), columns=[f"label_{n}" for n in numbers]).astype("Int8")
-    files = [f"{model.name}.csv" for model in predictor.models]
-    OwnedFiles(private_folder(folder)).replace_all(files + ["SYNTHETIC.txt"] * data.info.synthetic)
+    private_folder(folder)
     for model in predictor.models:
         scores = pd.DataFrame(model.risks, columns=[f"pred_{n}" for n in numbers])
         text = pd.concat([stays, scores, labels], axis=1).to_csv(index=False)

@@ -11,6 +11,7 @@ import numpy as np
 
 from mimicdp.config.space import Range
 from mimicdp.config.study import Study
+from mimicdp.evaluation.edges import EdgeScores, edge_scores
 from mimicdp.privacy.accounting import Mechanism
 from mimicdp.search.axes import distributions, to_unit
 from mimicdp.search.outcome import Outcome, best_of
@@ -30,6 +31,7 @@ class SearchSummary:
     trainings: int
     accountants: list[str]
     at_edge: str
+    edge_scores: EdgeScores
     lead: float
     late_gain: float
     resampled_luck: float
@@ -73,6 +75,7 @@ def summarize(study: Study, outcomes: Sequence[Outcome]) -> SearchSummary:
         trainings=sum(len(each.steps) for each in outcomes),
         accountants=sorted({each.settings.accountant for each in outcomes if study.private}),
         at_edge=edges(study, outcomes),
+        edge_scores=edge_scores(study, outcomes),
         lead=_lead(outcomes),
         late_gain=_late_gain(outcomes),
         resampled_luck=_resampled_luck(outcomes),

@@ -17,6 +17,7 @@ from mimicdp.config.training import settings_without_effect
 from mimicdp.core.files import write_json
 from mimicdp.core.versions import versions
 from mimicdp.evaluation.disclosure import shareable_cohort
+from mimicdp.evaluation.edges import still_rising
 from mimicdp.evaluation.formats import csv_text, read_csv
 from mimicdp.evaluation.overview import RunRecord
 from mimicdp.evaluation.results import Results
@@ -113,7 +114,7 @@ def _over_repeats(results: Results, point: Point) -> dict[str, Any]:
     found = [best for best in map(results.best, points) if best]
     if not results.best(point):
         return {}
-    row: dict[str, Any] = {"repeats": len(found), "under_tuned": ""}
+    row: dict[str, Any] = {"repeats": len(found), "under_tuned": "", "still_rising": ""}
     for name in ("val_auc", "test_auc"):
         row[name] = mean([mean(getattr(best, name)) for best in found])
         row[f"{name}_sd"] = math.sqrt(mean([spread(getattr(best, name)) ** 2 for best in found]))
@@ -122,6 +123,8 @@ def _over_repeats(results: Results, point: Point) -> dict[str, Any]:
     if not searches[0].shows_every_trial:
         return row
     row["under_tuned"] = under_tuned(point.study, searches, row["val_auc_sd"])
+    pilots = [results.summary(each.pilot).edge_scores for each in points if each.pilot]
+    row["still_rising"] = still_rising([s.edge_scores for s in searches], pilots, row["val_auc_sd"])
     if len(found) > 1:
         return row | {"search_sd": spread([mean(best.test_auc) for best in found])}
     pilot = results.summary(point.pilot) if point.pilot else None
@@ -141,14 +144,16 @@ def repeats_table(results: Results) -> pd.DataFrame:
 
 def studies_table(results: Results) -> pd.DataFrame:
     rows = [_search_row(results, p) | _over_repeats(results, p) for p in results.experiment_points]
-    return _points_table(rows, "repeats", "search_sd", "under_tuned").astype({"repeats": "Int64"})
+    return _points_table(rows, "repeats", "search_sd", "under_tuned", "still_rising").astype(
+        {"repeats": "Int64"}
+    )
 
 
 def best_settings_table(studies: pd.DataFrame) -> pd.DataFrame:
     """The usual settings, and every other one that some study searched."""
     usual = """experiment value variant epsilon test_auc test_auc_sd epsilon_spent
     noise_multiplier clipping_bound learning_rate weight_decay batch_size epochs_trained width
-    at_edge under_tuned"""
+    at_edge under_tuned still_rising"""
     # The widths of all layers share one column, and so do the arguments of a user's model.
     searched = {name.partition(".")[0] for names in studies.searched for name in names.split()}
     others = [name for name in Hyperparameters.model_fields if name in searched]

@@ -11,6 +11,8 @@ from mimicdp.config.settings import Settings
 # The ratio of mean risk to prevalence, either way, that is too far. Of many labels, one will stray.
 FAR_FOR_ONE_LABEL, FAR_FOR_MANY = 1.5, 2
 MOST_NAMED = 4
+# Among many studies, chance flags a few. Those are in the tables, but are not warned of.
+FLAGGED_BY_CHANCE = 0.25
 # For each status: its cause, what always helps, and a setting that helps unless it is in use.
 FAILURES = {
     "infeasible": (
@@ -60,8 +62,13 @@ def failed_studies(studies: pd.DataFrame, settings: Settings) -> Iterator[str]:
             )
 
 
+def _flagged(studies: pd.DataFrame, flag: str) -> pd.DataFrame:
+    rows = studies[studies[flag].notna() & (studies[flag] != "")]
+    return rows if len(rows) > FLAGGED_BY_CHANCE * len(studies) else rows[:0]
+
+
 def under_tuned(studies: pd.DataFrame, settings: Settings) -> Iterator[str]:
-    if len(short := studies[studies.under_tuned.notna() & (studies.under_tuned != "")]):
+    if len(short := _flagged(studies, "under_tuned")):
         first, is_warm = short.iloc[0], all(_starts_warm(e, settings) for e in short.experiment)
         yield (
             f"{len(short)} of {len(studies)} studies are under-tuned, so their scores may be too "
@@ -72,12 +79,12 @@ def under_tuned(studies: pd.DataFrame, settings: Settings) -> Iterator[str]:
 
 
 def narrow_ranges(studies: pd.DataFrame, settings: Settings) -> Iterator[str]:
-    flags = [flag for flag in studies.at_edge.dropna() if flag]
+    flags = _flagged(studies, "still_rising").still_rising
     if ends := Counter(end for flag in flags for end in flag.split("; ")):
         yield (
-            f"In {len(flags)} of {len(studies)} studies the best trials crowd one end of a "
+            f"In {len(flags)} of {len(studies)} studies the score still rises at one end of a "
             f"searched range ({listed(f'{end} in {n}' for end, n in ends.most_common())}). "
-            "Widen those ranges; the column at_edge of tables/studies.csv names the studies."
+            "Widen those ranges; the column still_rising of tables/studies.csv names the studies."
         )
 
 

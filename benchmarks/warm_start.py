@@ -22,7 +22,6 @@ from mimicdp.data.cohort import RESEARCH
 from mimicdp.data.sources import diabetes130
 from mimicdp.data.store import store
 from mimicdp.data.workspace import Workspace
-from mimicdp.evaluation.bootstrap import interval
 from mimicdp.evaluation.evidence import evidence_of
 from mimicdp.evaluation.formats import write_csv
 from mimicdp.evaluation.models import Predictor
@@ -112,9 +111,10 @@ def estimates(results: Results) -> list[np.ndarray]:
         results,
         predictor.dataset.y("test"),
         lambda point: [each.probabilities for each in predictor.predictions(point)],
+        predictor.dataset.patients[predictor.dataset.rows("test")],
     )
     rows, test_only = [row for _, row in evidence.studies.iterrows()], evidence.seen_as("test size")
-    return [evidence.of(row) - test_only.of(row) + test_only.of(row)[0] for row in rows]
+    return [evidence.of(row) - test_only.of(row) + test_only.of(row).value for row in rows]
 
 
 def coverage(runs: list[Results]) -> tuple[int, int]:
@@ -122,7 +122,7 @@ def coverage(runs: list[Results]) -> tuple[int, int]:
     covered = []
     for one, other in itertools.combinations(map(estimates, runs), 2):
         for a, b in itertools.combinations(range(len(one)), 2):
-            low, high = interval(((one[a] - one[b]) - (other[a] - other[b]))[1:])
+            low, high = ((one[a] - one[b]) - (other[a] - other[b])).interval()
             covered.append(low <= 0 <= high)
     return sum(covered), len(covered)
 

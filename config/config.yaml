@@ -41,6 +41,7 @@ run:
   - split_stability
   - gradient_norms
   # Beyond the thesis
+  - schedule_transfer             # the evidence for its second claim
   - adaptive_clipping
   - accountant
   - private_tuning

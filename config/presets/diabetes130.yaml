@@ -1,5 +1,5 @@
 # 101,766 real, open hospital encounters with 25 diagnosis labels: the shape of the thesis's task,
-# with a test split large enough to decide its claims. The values and the epochs are few, so that
+# with a test split large enough to decide its claims. The values and the trials are few, so that
 # it fits two cores.
 source: diabetes130
 data_dir: null          # the folder with diabetic_data.csv or its gzip; downloaded if unset
@@ -13,7 +13,8 @@ final_seeds: 1
 repeats: 2
 
 run: [noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activation, group_norm,
-      layer_norm, non_private, tuned_baselines, logistic_regression, gradient_boosting, recipe]
+      layer_norm, non_private, tuned_baselines, schedule_transfer, logistic_regression,
+      gradient_boosting, recipe]
 
 defaults:
   noise_multiplier: {low: 0.5, high: 12, log: true}
@@ -65,6 +66,7 @@ experiments:
          weight_decay: 0, batch_size: full, epochs: 40, noise_multiplier: calibrated,
          accountant: gaussian, clipping_bound: 0.3, learning_rate: {low: 50, high: 1500, log: true}}
 
+schedule_transfer: {seeds: 2}
 logistic_regression:
   {penalty: l2, solver: lbfgs, C: [0.01, 0.1, 1], feature_limit: 3}
 gradient_boosting: {depths: [4], learning_rate: 0.1, trees: 200}

@@ -14,7 +14,7 @@ run: [recipe, private_lstm, tuned_baselines, linear_non_private, logistic_regres
       gradient_boosting, noise_multiplier, clipping_bound, batch_size, runtime, depth, width,
       activation, group_norm, layer_norm, non_private, lstm, split_stability, gradient_norms,
       adaptive_clipping, accountant, private_tuning, ablation, linear_ablation, audit,
-      reward_search]
+      schedule_transfer, reward_search]
 
 defaults:
   noise_multiplier: {low: 0.7, high: 10, log: true}

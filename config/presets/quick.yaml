@@ -14,26 +14,35 @@ final_seeds: 2
 run: [noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activation, group_norm,
       layer_norm, non_private, logistic_regression, gradient_boosting, lstm, split_stability,
       gradient_norms, adaptive_clipping, accountant, private_tuning, recipe, ablation,
-      linear_ablation, audit, reward_search]
+      linear_ablation, audit, schedule_transfer, reward_search]
 
 defaults:
-  noise_multiplier: {low: 0.7, high: 5, log: true}
-  learning_rate: &rate {low: 0.003, high: 0.02}
-  weight_decay: 0.001
-  epochs: &epochs {low: 5, high: 20}
-  batch_size: &batch {low: 64, high: 512}
+  noise_multiplier: {low: 0.7, high: 10, log: true}
+  clipping_bound: {low: 0.2, high: 5, log: true}
+  learning_rate: &rate {low: 0.001, high: 0.05, log: true}
+  weight_decay: {low: 1e-5, high: 0.1, log: true}
+  epochs: &epochs {low: 3, high: 20, log: true}
+  batch_size: &batch {low: 64, high: 2048, log: true}
 
 experiments:
   noise_multiplier: {trials: 3, values: [1, 2, 4], settings: &short {epochs: *epochs, batch_size: *batch}}
-  clipping_bound: {trials: 3, values: [0.01, 0.3, 1, 10], settings: *short}
+  clipping_bound:
+    trials: 3
+    values: [0.01, 0.3, 1, 10]
+    settings: {<<: *short, weight_decay: {low: 1e-7, high: 1, log: true}}
   batch_size: {trials: 3, values: [64, 512, full]}
   runtime: {trials: 3, values: [0.02, 0.1, 0.5]}
   depth: {trials: 3, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
   width: {trials: 3, values: &widths [9, 81, 243]}
-  activation: {trials: 3, settings: {learning_rate: *rate}}
+  activation:
+    trials: 3
+    settings: {learning_rate: *rate, sigmoid_scale: 1.58, sigmoid_temperature: 3, sigmoid_offset: 0.71}
   group_norm: {trials: 3, values: [none, 1, 27], settings: {width: 81}}
   layer_norm: {trials: 3, values: *widths}
-  non_private: {trials: 3, values: [81]}
+  non_private:
+    trials: 3
+    values: [81]
+    settings: {learning_rate: {low: 0.0001, high: 0.03, log: true}, weight_decay: {low: 1e-5, high: 0.1}}
   lstm: {final_seeds: 0, seeds: 1, settings: {width: 32, epochs: 5, batch_size: 64, learning_rate: 0.01}}
   adaptive_clipping: {trials: 3}
   accountant: {trials: 3}
@@ -54,6 +63,7 @@ experiments:
 
 logistic_regression: {penalty: l2, solver: lbfgs, C: [0.003], feature_limit: 3}
 gradient_boosting: {depths: [2], learning_rate: 0.2, trees: 10}
+schedule_transfer: {seeds: 2}
 split_stability: {splits: 4}
 gradient_norms: {settings: {epochs: 15, batch_size: 128}}
 audit: {canaries: 500, settings: {epochs: 10, batch_size: 512}}

@@ -12,17 +12,20 @@ from opacus.accountants import RDPAccountant
 from sklearn.metrics import average_precision_score
 
 from mimicdp.commands import estimate, status
-from mimicdp.config.expansion import expand, pilots_needed, trials_needed
+from mimicdp.config.expansion import expand, list_analyses, pilots_needed, trials_needed
 from mimicdp.config.loading import MAIN_CONFIG, load_settings, merge
 from mimicdp.core.errors import InputError
 from mimicdp.core.metrics import macro_auc
+from mimicdp.evaluation import score_tables
 from mimicdp.evaluation.models import Predictor
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.study_tables import repeats_table, studies_table
 from mimicdp.evaluation.tuning_cost import tuning_cost_table
 from mimicdp.search import guided, trainer
+from mimicdp.search.analyses.job import complete_analysis
 from mimicdp.search.export import exportable
 from mimicdp.search.job import complete_task
+from mimicdp.search.progress import Progress
 from mimicdp.search.store import Store
 
 MAIN = Path(__file__).parents[2] / MAIN_CONFIG
@@ -117,8 +120,8 @@ def test_only_what_is_new_is_trained(folder, finished, trainings):
     assert trainings == [more.seeds(point)[-1:]]
     assert more.best(point).test_auc[:FINALS] == finished.best(finished.points[0]).test_auc
     assert not {*more.seeds(point)} & {*point.study.seeds}
-    assert replace(point.task, final_seeds=1).marker(folder).exists()
-    assert not replace(point.task, trials=2).marker(folder).exists()
+    assert Progress(replace(point.task, final_seeds=1), folder).is_finished
+    assert not Progress(replace(point.task, trials=2), folder).is_finished
 
 
 def test_a_shared_study_has_final_seeds_for_each_number_of_trials(folder):
@@ -206,6 +209,9 @@ def test_lost_files_are_computed_again(folder, changes, lose):
     )
     for path in [*store.folder.glob("*.npz"), store.settings, store.inputs]:
         lose(path)
+    with pytest.raises(InputError, match="has lost its"):
+        exportable(folder, point.study.id, task=point.task)
+    run(folder, **changes)
     after = exportable(folder, point.study.id, task=point.task)
     assert (after.inputs, store.study()) == (before.inputs, point.study)
     np.testing.assert_equal(after.scaling, before.scaling)
@@ -216,13 +222,13 @@ def test_lost_files_are_computed_again(folder, changes, lose):
 def test_only_a_private_searchs_best_leaves_and_at_the_whole_searchs_epsilon(folder):
     results = run(folder, **PRIVATE_SEARCH, search_seed=1)
     (point,) = results.points
-    assert results.best(point).number > 0
+    assert results.view(point).best_file > results.best(point).number == 0
     for trial in (None, 0):
         found = exportable(folder, point.study.id, trial, point.task)
         assert found.outcome == results.best(point)
         assert found.epsilon == tuning_cost_table(results).epsilon_repeat_and_select[0] > 2
     with pytest.raises(InputError, match="only its best"):
-        exportable(folder, point.study.id, results.best(point).number)
+        exportable(folder, point.study.id, results.view(point).best_file)
     journal = Store(folder, point.study.id).journal
     journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-1]))
     with pytest.raises(InputError, match="has not finished"):
@@ -263,6 +269,46 @@ def test_a_guided_study_finds_a_learning_rate_far_from_its_pilots(finished):
     own = search(point.study.changed(**only, pilot=pilot), 0.03, 6, search(pilot, 0.01, 14))
     assert own[0].params["learning_rate"] == pytest.approx(0.01, rel=0.3)
     assert max(each.score for each in own) > 0.795
+
+
+def test_a_study_with_a_far_smaller_clipping_bound_starts_at_a_decay_as_much_smaller(finished):
+    (point,) = finished.points
+    template = finished.outcomes(point)[0]
+    fixed = template.settings.model_dump(exclude={"weight_decay"}, exclude_defaults=True)
+    only = {"space": {"weight_decay": {"low": 1e-6, "high": 10, "log": True}}, "fixed": fixed}
+    pilot, trials = point.study.pilot.changed(**only), []
+    for decay in np.geomspace(1e-4, 10, 11):
+        chosen = template.settings.model_copy(update={"weight_decay": decay})
+        score = 0.8 - 0.002 * np.log(decay / 0.3) ** 2
+        trials.append(replace(template, settings=chosen, params={}, score=score))
+
+    def first_decay(share):
+        bound = {"clipping_bound": template.settings.clipping_bound * share}
+        study = point.study.changed(**only | {"fixed": fixed | bound}, pilot=pilot)
+        return guided.propose(study, [], trials)["weight_decay"]
+
+    assert first_decay(1) == pytest.approx(0.3, rel=0.3)
+    assert first_decay(0.01) == pytest.approx(0.003, rel=0.3)
+
+
+def test_a_transferred_schedule_keeps_its_steps_unless_epsilon_runs_out(folder):
+    ranges = {"epochs": {"low": 2, "high": 5}, "batch_size": {"low": 4, "high": 64}}
+    experiments = {"noise_multiplier": {"values": [1.1, 3], "settings": ranges}}
+    results = run(folder, run=["noise_multiplier", "schedule_transfer"], experiments=experiments)
+    (task,) = list_analyses(results.settings, results.data.id, results.points)
+    complete_analysis(task, folder, "cpu")
+    table, studies = results.analysis_tables["schedule_transfer"], studies_table(results)
+    own = table.query("study == schedule_study")
+    assert own.epochs_trained.tolist() == pytest.approx(studies.epochs_trained.tolist())
+    assert not set(own.test_auc) & set(studies.test_auc)  # the seeds are fresh
+    for cell in table.itertuples():
+        accountant, rate = RDPAccountant(), cell.batch_size / results.data.rows["train"]
+        steps = round(cell.epochs_trained / rate)
+        accountant.history = [(cell.noise_multiplier, rate, steps)]
+        assert accountant.get_epsilon(1e-5) <= 2 if steps else cell.test_auc == 0.5
+    assert (table.epochs_trained < table.epochs - 1e-9).tolist() == [False, True, False, False]
+    claim = score_tables.build(results, folder)["claims"].iloc[1]
+    assert claim.low < claim.effect < claim.high
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,10 @@ class SplitStability(Section):
     splits: int = Field(default=10, ge=2, le=1000)
 
 
+class ScheduleTransfer(Section):
+    seeds: int = Field(default=3, ge=2, le=1000)
+
+
 class PrivateTraining(Section):
     settings: Hyperparameters = Hyperparameters()
 
@@ -56,7 +60,7 @@ class Audit(PrivateTraining):
 
 @dataclass(frozen=True)
 class Analysis:
-    """Its name in ANALYSES is also its entry in `run`, and the key of its options."""
+    """Describes one analysis. Its key in ANALYSES names it in `run`, and names its options."""
 
     options: type[Section]
     run: str  # a function AnalysisJob -> {name: DataFrame}, as "module:function"
@@ -99,6 +103,17 @@ ANALYSES = {
         {"split_stability": "The best non-private MLP's score over random splits by patient."},
         takes=("seed",),
         experiment="non_private",
+    ),
+    "schedule_transfer": Analysis(
+        ScheduleTransfer,
+        "mimicdp.search.analyses.schedule_transfer:run",
+        "v0000000001",
+        {
+            "schedule_transfer": "The score of each noise multiplier's best batch size, epochs and "
+            "learning rate at every noise multiplier. Claim 2 is judged on it."
+        },
+        takes=("delta", "epsilon"),
+        experiment="noise_multiplier",
     ),
     "gradient_norms": Analysis(
         GradientNorms,

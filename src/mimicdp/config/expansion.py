@@ -1,4 +1,4 @@
-"""Settings -> the points of every experiment, each with its study, and the analyses."""
+"""Expands the settings into the points of every experiment, with their studies, and analyses."""
 
 import itertools
 from collections import defaultdict
@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mimicdp.config.analyses import ANALYSES, AnalysisTask
+from mimicdp.config.analyses import ANALYSES, Analysis, AnalysisTask
 from mimicdp.config.description import UNBUILT, Description
 from mimicdp.config.experiments import Experiment
 from mimicdp.config.messages import describe
@@ -37,7 +37,7 @@ class Point:
 
     @property
     def task(self) -> StudyTask:
-        """One job finishes a shared study, so it also trains the shorter points' final seeds."""
+        """What the study's one job must train, including final seeds for points that share it."""
         shorter = sorted({trials for trials, _ in self.shared if trials < self.trials})
         final_seeds = max([self.final_seeds, *(count for _, count in self.shared)])
         return StudyTask(self.study, self.trials, final_seeds, tuple(shorter))
@@ -82,16 +82,30 @@ def pilots_needed(points: list[Point]) -> dict[str, StudyTask]:
 
 
 def list_analyses(settings: Settings, data_id: str, points: list[Point]) -> list[AnalysisTask]:
-    tasks = []
-    for name, analysis in ANALYSES.items():
-        studies = {p.study.id: p.trials for p in points if p.experiment == analysis.experiment}
-        if name in settings.run and (studies or not analysis.experiment):
-            given = (data_id, settings.unit, settings.revision, settings.seeds[0])
-            tasks += [
-                AnalysisTask(name, getattr(settings, name), *given, settings.delta, each, studies)
-                for each in (settings.epsilons if "epsilon" in analysis.takes else [None])
-            ]
-    return tasks
+    given = (data_id, settings.unit, settings.revision, settings.seeds[0], settings.delta)
+    return [
+        AnalysisTask(name, getattr(settings, name), *given, epsilon, studies)
+        for name, analysis in ANALYSES.items()
+        if name in settings.run
+        for epsilon, studies in _analysis_runs(analysis, settings, points).items()
+    ]
+
+
+def _analysis_runs(
+    analysis: Analysis, settings: Settings, points: list[Point]
+) -> dict[float | None, dict[str, int]]:
+    """The epsilon of each run of an analysis, and how many trials it reads of which studies."""
+    by_epsilon = "epsilon" in analysis.takes
+    if not analysis.experiment:
+        return {each: {} for each in (settings.epsilons if by_epsilon else [None])}
+    runs: dict[float | None, dict[str, int]] = defaultdict(dict)
+    for point in (each for each in points if each.experiment == analysis.experiment):
+        if not by_epsilon:
+            runs[None][point.study.id] = point.trials
+        elif point.study.private and not point.repeat and not point.variant:
+            # These are the searches whose settings studies.csv shows.
+            runs[point.study.epsilon][point.study.id] = point.trials
+    return runs
 
 
 def _epsilons(experiment: Experiment, settings: Settings) -> tuple[float | None, ...]:
@@ -159,9 +173,9 @@ def _experiment_points(name: str, settings: Settings, data: Description) -> Iter
 def _with_pilot(
     study: Study, experiment: Experiment, settings: Settings, data: Description
 ) -> Study:
-    """The pilot searches `defaults`, whichever experiments and values are listed.
+    """The study with its pilot, which searches `defaults` whichever experiments are listed.
 
-    Those ranges are meant for private training, so a non-private experiment adds its own.
+    Those ranges are meant for private training, so a non-private experiment adds its settings.
     """
     chosen = {**settings.defaults, **({} if experiment.private else experiment.settings)}
     fixed, space = resolve(chosen, private=experiment.private)
@@ -209,7 +223,7 @@ def _common(settings: Settings, fixed: dict, space: dict, data_id: str | None) -
 
 
 def _data_id(fixed: dict[str, Any], data: Description) -> str | None:
-    """None when the model needs an hourly series and the source has none."""
+    """The id of the data that the model reads, or None if it needs a series and there is none."""
     model = fixed.get("model", DEFAULTS["model"])
     if model_of(model).inputs == "images" and not data.image_shape:
         raise ValueError(f"model: {model} needs images (source: mnist or cifar10)")

@@ -1,6 +1,6 @@
 """The thesis's claims, each as conditions that hold when their estimate is above zero.
 
-docs/method.md states every rule in words.
+docs/claims.md states every rule in words.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,22 +10,27 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mimicdp.evaluation.evidence import Estimate, Evidence
+from mimicdp.evaluation.claim_transfer import larger_schedules_gain
+from mimicdp.evaluation.estimate import Estimate
+from mimicdp.evaluation.evidence import Evidence, Selected
 
 BEST_WIDTH, LOOSE_EPSILON = 81, 9
-ABOVE, MORE = ("above", "below"), ("more", "less")
+ABOVE, MORE, OVERLAP = ("above", "below"), ("more", "less"), ("of overlap", "between them")
 
 
 class Condition(NamedTuple):
     text: str
     estimate: Estimate
+    # The most that choosing among points can have biased the estimate; see Selected.
+    too_high_by: float = 0.0
+    too_low_by: float = 0.0
 
 
 Conditions = Iterator[Condition]
 
 
 def _sentence(template: str, amount: float, words: tuple[str, str], need: str) -> str:
-    """`{}` in the template becomes the amount with its direction, such as `0.012 above`."""
+    """Words for a finding. `{}` becomes the amount with its direction, such as `0.012 above`."""
     if np.isnan(amount):
         unknown = template.format(f"(unknown) {words[0]}").replace(" nan", " (none listed)")
         return f"Not tested: {unknown}; the claim {need}."
@@ -34,8 +39,13 @@ def _sentence(template: str, amount: float, words: tuple[str, str], need: str) -
     return f"{found[0].upper()}{found[1:]}; the claim {need}."
 
 
-def positive(template: str, amount: Estimate, words: tuple[str, str] = ABOVE) -> Condition:
-    return Condition(_sentence(template, amount[0], words, f"says {words[0]}"), amount)
+def positive(
+    template: str, amount: Estimate | Selected, words: tuple[str, str] = ABOVE
+) -> Condition:
+    """The condition that the amount is above zero."""
+    found = amount if isinstance(amount, Selected) else Selected(amount)
+    text = _sentence(template, found.estimate.value, words, f"says {words[0]}")
+    return Condition(text, found.estimate, found.too_high_by, found.too_low_by)
 
 
 @dataclass(frozen=True)
@@ -46,17 +56,21 @@ class ClaimInputs:
     models: dict[str, list[np.ndarray]]
 
     def little(self, template: str, difference: Estimate, *, below: bool = False) -> Condition:
+        """The condition that the difference is at most the margin above zero, or below it."""
         need = f"allows at most {self.margin:g} {ABOVE[below]}"
-        room = self.margin + difference if below else self.margin - difference
-        return Condition(_sentence(template, difference[0], ABOVE, need), room)
+        room = difference + self.margin if below else self.margin - difference
+        return Condition(_sentence(template, difference.value, ABOVE, need), room)
 
     def close(self, template: str, difference: Estimate) -> Conditions:
         yield self.little(template, difference)
         yield self.little(template, difference, below=True)
 
 
+Rule = Callable[[ClaimInputs], Conditions]
+
+
 def _or_missing(values: list[float]) -> list[float]:
-    """NaN matches no study, so a condition that has no values shows as not run."""
+    """The values, or else one NaN. That matches no study, so its condition shows as not run."""
     return values or [np.nan]
 
 
@@ -78,29 +92,16 @@ def low_noise_is_worse(inputs: ClaimInputs) -> Conditions:
 
 
 def schedule_grows_with_noise(inputs: ClaimInputs) -> Conditions:
-    e = inputs.evidence
-    rows = e.searches[e.searches.experiment == "noise_multiplier"]
-    reasons = e.rows("noise_multiplier").under_tuned
-    for column, name in (("expected_batch_size", "rows per batch"), ("epochs_trained", "epochs")):
-        slope = e.unless_under_tuned(_slope(e, rows, column), reasons)
-        template = f"for each 1% more noise, the best trials had {{}} {name}"
-        words = ("percent more", "percent fewer")
-        yield Condition(_sentence(template, slope[0], words, "says more"), slope)
+    hint = " (this needs schedule_transfer in run)" * (inputs.evidence.transfers is None)
+    for size, larger in (("batch_size", "larger batches"), ("epochs", "more epochs")):
+        template = f"of two noise multipliers, the schedule with {larger} scored {{}} the other"
+        gain = larger_schedules_gain(inputs.evidence, size, at_more_noise=True)
+        yield positive(f"at the higher {template}{hint}", gain)
+        gain = larger_schedules_gain(inputs.evidence, size, at_more_noise=False)
+        yield positive(f"at the lower {template}{hint}", -gain, ("below", "above"))
 
 
-def _slope(evidence: Evidence, rows: pd.DataFrame, column: str) -> Estimate:
-    """Least squares with an intercept per epsilon."""
-    logs = np.log(rows[["noise_multiplier", column]].astype(float))
-    x, y = (logs - logs.groupby(rows.epsilon).transform("mean")).round(12).to_numpy().T
-    freedom = len(rows) - rows.epsilon.nunique() - 1
-    if not x @ x:
-        return evidence.missing
-    slope = x @ y / (x @ x)
-    error = np.sqrt(np.sum((y - slope * x) ** 2) / max(freedom, 1) / (x @ x))
-    return slope + evidence.holds("search") * error * evidence.t_noise(freedom, column)
-
-
-def _moves_more(first: str, second: str, difference: Estimate) -> Condition:
+def _moves_more(first: str, second: str, difference: Selected) -> Condition:
     return positive(f"{first} moved the score {{}} than {second} did", difference, MORE)
 
 
@@ -115,13 +116,13 @@ def best_bound_is_near_one(inputs: ClaimInputs) -> Conditions:
     e, name = inputs.evidence, "clipping_bound"
     epsilons = e.epsilons(name)
 
-    def best(epsilon: float, low: float, high: float, ends: str = "both") -> Estimate:
+    def best(epsilon: float, low: float, high: float, ends: str = "both") -> Selected:
         return e.best_where(name, epsilon, lambda bound: bound.between(low, high, ends))
 
     for side, low, high in (("smaller", 0, 0.5), ("larger", 1.5, np.inf)):
         gains = (best(each, 0.5, 1.5) - best(each, low, high, "neither") for each in epsilons)
         template = f"the best clipping bound of 0.5 to 1.5 scored {{}} the best {side} one"
-        yield positive(template, e.mean(gains))
+        yield positive(template, e.mean_selected(gains))
     ends = _ends(epsilons)
     strict, loose = (best(each, 0.9, 2) - best(each, 0.1, 0.9, "left") for each in ends)
     template = (
@@ -198,7 +199,7 @@ def size_matters_most(inputs: ClaimInputs) -> Conditions:
     e = inputs.evidence
     lesser = {
         "the activation": e.sensitivity("activation"),
-        "layer norm": e.mean(e.span(pair) for _, _, pair in _layer_norm_pairs(e)),
+        "layer norm": e.mean_selected(e.span(pair) for _, _, pair in _layer_norm_pairs(e)),
     }
     for size in ("depth", "width"):
         for name, sensitivity in lesser.items():
@@ -206,34 +207,47 @@ def size_matters_most(inputs: ClaimInputs) -> Conditions:
 
 
 def _champion(inputs: ClaimInputs, *names: str) -> tuple[str, pd.DataFrame]:
-    """Of these compared models, the best on validation, with its row of the studies."""
+    """The name and the row in `studies` of whichever of these models is best on validation."""
     studies = inputs.evidence.studies
-    listed = inputs.auc[inputs.auc.model.isin(names)].drop_duplicates("study").set_index("study")
-    rows = studies[studies.study.isin(listed.index)].nlargest(1, "val_auc")
-    return ("" if rows.empty else listed.model[rows.study.iloc[0]]), rows
+    listed = inputs.auc[inputs.auc.model.isin(names)].sort_values("selection_rank")
+    if listed.empty:
+        return "", studies[:0]
+    model, study, trial = listed[["model", "study", "trial"]].iloc[0]
+    return model, studies[(studies.study == study) & (studies.trial == trial)]
 
 
 def loose_privacy_is_nearly_free(inputs: ClaimInputs) -> Conditions:
-    e, auc = inputs.evidence, inputs.auc.set_index("model")
+    e, ours = inputs.evidence, f"the MLP at epsilon {LOOSE_EPSILON}"
     private, row = _champion(inputs, f"mlp_eps{LOOSE_EPSILON}")
     rival, rival_row = _champion(inputs, "mlp_non_private", "mlp_extended_non_private")
-    gain = overlap = e.missing
+    gain = e.missing
     if private and (baseline := inputs.models.get("logistic_regression")):
-        gain = e.best(row) - e.macro(baseline[0])
-    if private and rival:
-        ours, theirs = (auc.loc[name].iloc[:-3].reset_index() for name in (private, rival))
-        least = (np.minimum(ours.high, theirs.high) - np.maximum(ours.low, theirs.low)).min()
-        overlap = e.unless_under_tuned(
-            np.full_like(e.missing, least), [*row.under_tuned, *rival_row.under_tuned]
-        )
-    ours = f"the MLP at epsilon {LOOSE_EPSILON}"
+        gain = e.of(row.iloc[0]) - e.macro(baseline[0])
     yield positive(f"{ours} scored {{}} non-private logistic regression", gain)
-    template = f"on the worst label, the intervals of {ours} and the non-private MLP had {{}}"
-    words = ("of overlap", "between them")
-    yield Condition(_sentence(template, overlap[0], words, "says that they overlap"), overlap)
+    overlaps = {}
+    if private and rival:
+        overlaps = _overlaps(inputs, {private: row.iloc[0], rival: rival_row.iloc[0]})
+    for label, overlap in (overlaps or {"each label": e.missing}).items():
+        template = f"the intervals of {ours} and the non-private MLP had {{}}"
+        text = _sentence(template, overlap.value, OVERLAP, "says that they overlap")
+        # A label's name is the user's text, which a template would read as fields.
+        yield Condition(text.replace("; the claim", f" for {label}; the claim"), overlap)
 
 
-CLAIMS: dict[str, Callable[[ClaimInputs], Conditions]] = {
+def _overlaps(inputs: ClaimInputs, models: dict[str, pd.Series]) -> dict[str, Estimate]:
+    """For each label, two models' half-widths in auc.csv less the gap between their scores."""
+    labels = inputs.evidence.labels.shape[1]
+    ours, theirs = (inputs.auc[inputs.auc.model == name][:labels] for name in models)
+    reach = ((ours.high - ours.low).to_numpy() + (theirs.high - theirs.low).to_numpy()) / 2
+    gaps = (a - b for a, b in zip(*map(inputs.evidence.by_label, models.values()), strict=True))
+    return {
+        f"“{task}”": float(room) - gap * np.copysign(1, gap.value)
+        for task, room, gap in zip(ours.task, reach, gaps, strict=True)
+        if not np.isnan(gap.value)
+    }
+
+
+CLAIMS: dict[str, Rule] = {
     "Noise multiplier 1 scores below larger ones, and those score alike.": low_noise_is_worse,
     "More noise calls for larger batches and more epochs.": schedule_grows_with_noise,
     "The clipping bound moves the score more than noise or batch size do.": clipping_matters_most,

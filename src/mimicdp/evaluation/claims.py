@@ -1,69 +1,74 @@
-"""Conditions -> a verdict on each claim, and what stands in the way where there is none."""
+"""Judges each claim by its conditions, and says what stands in the way of an undecided one."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, get_args
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mimicdp.evaluation.bootstrap import interval
-from mimicdp.evaluation.claim_rules import CLAIMS, ClaimInputs, Condition, Conditions
-from mimicdp.evaluation.evidence import Estimate, View
+from mimicdp.evaluation.claim_rules import CLAIMS, ClaimInputs, Condition, Rule
+from mimicdp.evaluation.evidence import Flag, Source, View
 
 COLUMNS = ["claim", "verdict", "effect", "low", "high", "condition", "limit", "remedy"]
-MORE: dict[View, str] = {"test size": "test patients", "seeds": "seeds", "search": "repeats"}
-OUT_OF_REACH = 100  # times the data and the compute
+LEVEL = 0.05  # of a claim, shared among its conditions
+NOT_RUN = "not run", "Add to `run` the experiment, value or analysis that it compares."
+ONE_TRAINING = "seeds", "One training shows no spread: raise seeds, final_seeds or repeats."
+FLAGS: dict[Flag, tuple[str, str]] = {
+    "under_tuned": ("under-tuned", "Raise trials for the studies with under_tuned in studies.csv."),
+    "still_rising": ("range", "Widen the ranges that still_rising in studies.csv names."),
+}
+SOURCES: dict[Source, str] = {
+    "test size": "Most of the variance is from the test patients, so more compute will not help.",
+    "seeds": "Most of the variance is from the seeds: raise seeds or final_seeds.",
+    "search": "Most of the variance is from the search: raise repeats or trials.",
+}
 
 
-def _limit(views: dict[View, Estimate], low: float, high: float) -> tuple[str, str]:
-    """The largest source of doubt, and how much more would decide if the effect stays as it is."""
-    variances = {luck: np.ptp(interval(views[luck][1:])) ** 2 for luck in MORE}
-    luck, effect = max(variances, key=variances.__getitem__), views["all"][0]
-    reach = effect - low if effect > 0 else high - effect
-    if reach**2 >= OUT_OF_REACH * effect**2:
-        return luck, "The effect is too near the claim's threshold for any practical run to decide."
-    allowed, share = (effect / reach) ** 2, variances[luck] / sum(variances.values())
-    if allowed > 1 - share + share / OUT_OF_REACH:
-        times, more = share / (allowed - 1 + share), MORE[luck]
-    else:
-        times, more = 1 / allowed, "test patients and repeats"
-    times = max(math.ceil(times), 2)
-    return luck, f"About {times} times the {more} would decide it, if the effect stays."
+def condition_interval(condition: Condition, count: int) -> tuple[float, float]:
+    """The interval of one of a claim's `count` conditions."""
+    # Bonferroni: a claim with many conditions has many chances to be contradicted by accident.
+    tail = LEVEL / count / 2
+    # Such quantiles lie among the last few draws, where NumPy's default is too narrow.
+    low, high = np.quantile(condition.estimate.draws, [tail, 1 - tail], method="weibull")
+    return low - condition.too_high_by, high + condition.too_low_by
 
 
-def _judge(condition: Condition, views: dict[View, Estimate], alpha: float) -> list[Any]:
-    effect, (low, high) = views["all"][0], interval(views["all"][1:], alpha)
+def _judge(seen_as: Callable[[View], Condition], count: int) -> list[Any]:
+    """A condition's row of the table."""
+    condition = seen_as("all")
+    effect, (low, high) = condition.estimate.value, condition_interval(condition, count)
+    flags = (text for flag, text in FLAGS.items() if np.isnan(seen_as(flag).estimate.draws).all())
     verdict, limit = "inconclusive", ("", "")
     if np.isnan(effect):
-        verdict, limit = "not run", ("not run", "Add the experiment or value that it compares.")
-    elif np.isnan(views["tuned"][1:]).all() and not np.isnan(low):
-        limit = "under-tuned", "Raise trials or set warm_start; see under_tuned in studies.csv."
+        verdict, limit = "not run", NOT_RUN
     elif np.isnan(low):
-        limit = "seeds", "One training shows no spread: raise seeds, final_seeds or repeats."
+        limit = ONE_TRAINING
+    elif flagged := next(flags, None):
+        limit = flagged
     elif low > 0 or high < 0:
         verdict = "supported" if low > 0 else "contradicted"
     else:
-        limit = _limit(views, low, high)
+        source = max(SOURCES, key=lambda each: np.ptp(seen_as(each).estimate.interval()))
+        limit = source, SOURCES[source]
     return [verdict, effect, low, high, condition.text, *limit]
 
 
-def _conditions(rule: Callable[[ClaimInputs], Conditions], inputs: ClaimInputs) -> list[list[Any]]:
-    found = {
-        view: list(rule(replace(inputs, evidence=inputs.evidence.seen_as(view))))
-        for view in get_args(View)
-    }
-    # Bonferroni: a claim with many conditions has many chances to be contradicted by luck.
-    alpha = 0.05 / len(found["all"])
-    return [
-        _judge(condition, {view: each[index].estimate for view, each in found.items()}, alpha)
-        for index, condition in enumerate(found["all"])
-    ]
+def _conditions(rule: Rule, inputs: ClaimInputs) -> list[list[Any]]:
+    @cache
+    def conditions(view: View) -> list[Condition]:
+        return list(rule(replace(inputs, evidence=inputs.evidence.seen_as(view))))
+
+    def row(index: int) -> list[Any]:
+        return _judge(lambda view: conditions(view)[index], count)
+
+    count = len(conditions("all"))
+    return [row(index) for index in range(count)]
 
 
 def _deciding(conditions: pd.DataFrame) -> pd.Series:
-    """One contradicted condition sinks a claim; support needs all of them."""
+    """The condition that settles a claim: one contradiction sinks it, and support needs all."""
     by_verdict = dict(list(conditions.groupby("verdict")))
     if "contradicted" in by_verdict:
         return conditions.loc[by_verdict["contradicted"].high.idxmin()]

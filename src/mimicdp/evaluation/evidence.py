@@ -1,54 +1,80 @@
-"""Scores with their uncertainty, in a form that can be added and subtracted.
+"""The test scores of a run's studies, as estimates that the claims compare.
 
-An estimate is an array: its value, then its draws. Every score is drawn on the same resamples of
-the test patients, so a difference of estimates is a paired bootstrap. What was not run is all NaN.
+An estimate's draws hold three sources of variance: the test patients, the seeds and the search.
+Every score is drawn on the same resamples of the test patients, so a difference is a paired
+bootstrap. The estimate of something that was not run is NaN.
 """
 
 import copy
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from statistics import NormalDist, fmean
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from mimicdp.config.expansion import Point
 from mimicdp.config.identity import digest
-from mimicdp.evaluation.bootstrap import whole_then_resampled
-from mimicdp.evaluation.cache import NO_CACHE, Cache
+from mimicdp.core.influence import auc_influence, macro_auc_influence
+from mimicdp.evaluation.estimate import Estimate, Resampler
 from mimicdp.evaluation.results import Results
-from mimicdp.evaluation.study_tables import repeats_table, studies_table
+from mimicdp.evaluation.study_tables import studies_table
 
-Estimate = np.ndarray
-# Which luck the draws hold. `tuned` holds all of it, but has no draws for an under-tuned study.
-View = Literal["all", "tuned", "test size", "seeds", "search"]
+# Rules are evaluated once for each view. The view `all` has every source of variance in its draws.
+# A source's view has that source alone. A flag is a column of the studies: its view is like `all`,
+# except that an estimate has no draws if it rests on a study with that flag.
+Source = Literal["test size", "seeds", "search"]
+Flag = Literal["under_tuned", "still_rising"]
+View = Literal["all"] | Source | Flag
 
-# A study's own searches are few, so those of its epsilon count as this many more.
+# Two or three searches estimate their variance poorly. So it is averaged with the mean variance
+# of all points at that epsilon, which gets the weight of this many degrees of freedom.
 POOLED_WEIGHT = 3
+# Points this many deviations apart on validation, or fewer, could have been ranked either way.
+NEAR_TIE = 4
 
 
-def macro_auc_influence(labels: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
-    """Macro AUC, and what one more copy of each row would add to it (DeLong et al., 1988)."""
-    aucs, influence = [], np.zeros(len(labels))
-    for label, score in zip(labels.T, scores.T, strict=True):
-        positive, negative = np.flatnonzero(label == 1), np.flatnonzero(label == 0)
-        if len(positive) and len(negative):
-            beats = _share_below(score[positive], score[negative])
-            beaten = 1 - _share_below(score[negative], score[positive])
-            aucs.append(beats.mean())
-            influence[positive] += (beats - aucs[-1]) / len(positive)
-            influence[negative] += (beaten - aucs[-1]) / len(negative)
-    return (float(np.mean(aucs)), influence / len(aucs)) if aucs else (np.nan, influence)
+class Variance(NamedTuple):
+    """What seeds and the search add to the variance of a score."""
+
+    seeds: float
+    search: float
+    freedom: int  # the degrees of freedom with which they were estimated
 
 
-def _share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
-    others = np.sort(others)
-    return (others.searchsorted(scores) + others.searchsorted(scores, "right")) / (2 * len(others))
+@dataclass(frozen=True)
+class Selected:
+    """An estimate that involves picking the best or worst of several points.
+
+    A lucky training scores high on validation and on test alike. So the best of several equal
+    points is too high on average, by a known amount at most, and the worst is too low.
+    """
+
+    estimate: Estimate
+    too_high_by: float = 0.0
+    too_low_by: float = 0.0
+
+    def __sub__(self, other: "Selected") -> "Selected":
+        biases = self.too_high_by + other.too_low_by, self.too_low_by + other.too_high_by
+        return Selected(self.estimate - other.estimate, *biases)
+
+
+def _t_draws(freedom: int, name: object, count: int) -> np.ndarray:
+    generator = np.random.default_rng(int(digest(name), 16))
+    return generator.standard_t(freedom, count) if freedom > 0 else np.full(count, np.nan)
+
+
+def _expected_maximum(count: int) -> float:
+    """The mean of the largest of so many standard normal draws, by Blom's approximation."""
+    return NormalDist().inv_cdf((count - 0.375) / (count + 0.25))
 
 
 class Evidence:
-    """`studies` and `searches` are the tables `studies` and `repeats`.
+    """Turns rows of the table `studies` into estimates.
 
     `predict` gives a row's test predictions, one for each seed of each of its searches.
+    `transfers` is what the analysis `schedule_transfer` stored, if it ran.
     """
 
     def __init__(
@@ -56,14 +82,11 @@ class Evidence:
         studies: pd.DataFrame,
         labels: np.ndarray,
         predict: Callable[[Any], list[np.ndarray]],
-        resamples: int,
-        patients: np.ndarray | None = None,
-        searches: pd.DataFrame | None = None,
-        cache: Cache = NO_CACHE,
+        resampler: Resampler,
+        transfers: pd.DataFrame | None = None,
     ) -> None:
         number = pd.to_numeric(studies.value.replace("layer", "1"), errors="coerce")
         self.studies = studies.assign(number=number)[studies.status == "trained"]
-        self.searches = self.studies if searches is None else searches[searches.status == "trained"]
         self._no_rows = self.studies[:0]
         self._groups = dict(list(self.studies.groupby(["experiment", "epsilon"])))
         self._groups |= {(name, None): rows for name, rows in self.studies.groupby("experiment")}
@@ -72,50 +95,58 @@ class Evidence:
             for _, row in self.studies.iterrows()
             for value in (row.value, row.number)
         }
-        self.labels, self.predict, self.resamples = labels, predict, resamples
-        self.patient_of = pd.factorize(np.arange(len(labels)) if patients is None else patients)[0]
-        self.missing = np.full(resamples + 1, np.nan)
+        self.labels, self.predict, self.resampler = labels, predict, resampler
+        self.transfers, self.missing = transfers, resampler.missing
         self.view: View = "all"
-        self.cache = cache
-        self._scores: dict[tuple[str, int, int], Estimate] = {}
-        self._errors: dict[Any, tuple[float, float, Estimate]] = {}
+        self._known: dict[Any, Any] = {}
 
     def seen_as(self, view: View) -> Self:
-        """The same evidence, and the same cache of scores."""
+        """The same evidence in another view. Both share what has been computed."""
         other = copy.copy(self)
         other.view = view
         return other
 
-    def holds(self, luck: View) -> bool:
-        return self.view in ("all", "tuned", luck)
+    def _includes(self, source: Source) -> bool:
+        return self.view in ("all", "under_tuned", "still_rising", source)
+
+    def once(self, key: Any, compute: Callable[[], Any]) -> Any:
+        """What `compute` gives, remembered under the key for all views."""
+        if key not in self._known:
+            self._known[key] = compute()
+        return self._known[key]
+
+    def with_variance(self, score: Estimate, variance: Variance, name: object) -> Estimate:
+        """Add seeds and search to a resampled score. Scores of one name share those draws."""
+        if not self._includes("test size"):
+            score = Estimate(score.value, np.full_like(score.draws, score.value))
+        added = variance.seeds * self._includes("seeds")
+        added += variance.search * self._includes("search")
+        given = variance.freedom, name, self.resampler.resamples
+        noise = self.once(given, lambda: _t_draws(*given))
+        return score.with_noise(np.sqrt(added) * noise)
+
+    def resting_on(self, estimate: Estimate, rows: Any) -> Estimate:
+        """In a flag's view, drop the draws if this row, or one of these rows, has the flag."""
+        if self.view in ("under_tuned", "still_rising") and any(np.atleast_1d(rows[self.view])):
+            return Estimate(estimate.value, self.missing.draws)
+        return estimate
 
     def _resampled(self, predict: Callable[[], list[np.ndarray]], *identity: Any) -> Estimate:
-        """The bootstrap to first order: one product for all seeds, where the exact one sorts."""
+        """The mean macro AUC of several predictions, resampled to first order."""
 
-        def compute() -> Estimate:
+        def compute() -> np.ndarray:
             aucs, rows = zip(*(macro_auc_influence(self.labels, p) for p in predict()), strict=True)
-            influence = np.bincount(self.patient_of, np.mean(rows, axis=0)).astype(np.float32)
-            _, *counts = whole_then_resampled(len(influence), self.resamples)
-            return np.mean(aucs) + np.concatenate([[0], *(influence @ each for each in counts)])
+            score = self.resampler.first_order(fmean(aucs), np.mean(rows, axis=0))
+            return np.append(score.value, score.draws)
 
-        inputs = self.labels, self.patient_of, self.resamples, *identity
-        return self.cache.get(compute, "first-order draws", *inputs)
-
-    def _viewed(self, score: Estimate) -> Estimate:
-        return score if self.holds("test size") else np.full_like(score, score[0])
+        inputs = self.labels, self.resampler.patient_of, self.resampler.resamples
+        stored = self.resampler.cache.get(compute, "first-order draws", *inputs, *identity)
+        return Estimate.of(stored)
 
     def macro(self, scores: np.ndarray) -> Estimate:
-        return self._viewed(self._resampled(lambda: [scores], scores))
-
-    def t_noise(self, freedom: int, name: object) -> Estimate:
-        generator = np.random.default_rng(int(digest(name), 16))
-        draws = generator.standard_t(freedom, self.resamples) if freedom > 0 else self.missing[1:]
-        return np.concatenate([[0], draws])
-
-    def unless_under_tuned(self, estimate: Estimate, reasons: Iterable[str]) -> Estimate:
-        if self.view == "tuned" and any(reasons):
-            return np.concatenate([estimate[:1], self.missing[1:]])
-        return estimate
+        """The score of a model that has no seeds and no search, such as logistic regression."""
+        score = self._resampled(lambda: [scores], scores)
+        return self.with_variance(score, Variance(0, 0, 1), "")
 
     def rows(self, experiment: str, epsilon: float | None = None) -> pd.DataFrame:
         return self._groups.get((experiment, epsilon), self._no_rows)
@@ -127,8 +158,10 @@ class Evidence:
         """The experiment's numeric values."""
         return sorted(set(self.rows(experiment).number.dropna()))
 
-    def _error(self, row: Any) -> tuple[float, float, int]:
-        """The variance that seeds and the search give a row's score, and its degrees of freedom."""
+    def variance(self, row: Any) -> Variance:
+        return self.once(("variance", row.name), lambda: self._variance(row))
+
+    def _variance(self, row: Any) -> Variance:
         neighbours = self.rows(row.experiment, row.epsilon)
         seeds = np.nan_to_num(np.mean(neighbours.test_auc_sd**2))
         alike = self.studies[self.studies.epsilon == row.epsilon].drop_duplicates("study")
@@ -136,46 +169,77 @@ class Evidence:
             alike = alike[alike.repeats > 1]
             own, freedom = row.repeats - 1, (alike.repeats - 1).sum()
         else:
-            # A few seeds can agree by luck, so their spread is never taken below the neighbours'.
+            # A few seeds can agree by chance, so their spread is never taken below the neighbours'.
             seeds = np.fmax(seeds, row.test_auc_sd**2)
             own, freedom = 1, (neighbours.seeds - 1).sum()
         pooled, alone = np.nan_to_num([np.mean(alike.search_sd**2), row.search_sd**2])
         whole = (POOLED_WEIGHT * pooled + own * alone) / (POOLED_WEIGHT + own)
         seeds /= row.seeds
-        return seeds / row.repeats, max(whole - seeds, 0) / row.repeats, int(freedom)
+        return Variance(seeds / row.repeats, max(whole - seeds, 0) / row.repeats, int(freedom))
 
     def of(self, row: Any) -> Estimate:
-        """The procedure's expected test score, drawn with the luck of test, seeds and search."""
+        """The test score that a point's search gives on average."""
         key = (row.study, int(row.trial), int(row.repeats * row.seeds))
-        if key not in self._scores:
-            # The score tells apart a study that was deleted and came out otherwise the next time.
-            self._scores[key] = self._resampled(lambda: self.predict(row), *key, row.test_auc)
-        if row.name not in self._errors:
-            seeds, search, freedom = self._error(row)
-            self._errors[row.name] = seeds, search, self.t_noise(freedom, key)
-        seeds, search, noise = self._errors[row.name]
-        error = np.sqrt(seeds * self.holds("seeds") + search * self.holds("search"))
-        estimate = self._viewed(self._scores[key]) + error * noise
-        return self.unless_under_tuned(estimate, [row.under_tuned])
+        # The score tells apart a study that was deleted and came out otherwise the next time.
+        identity = *key, row.test_auc
+        score = self.once(key, lambda: self._resampled(lambda: self.predict(row), *identity))
+        return self.resting_on(self.with_variance(score, self.variance(row), key), row)
+
+    def by_label(self, row: Any) -> list[Estimate]:
+        """Like `of`, for each label."""
+        scores, spreads = self.once(("by label", row.name), lambda: self._by_label(row))
+        macro = self.variance(row)
+        # As in `_variance`, no label's spread is taken below that of its neighbours.
+        spreads = np.fmax(spreads, np.fmax(pd.Series(spreads).mean(), macro.seeds))
+        return [
+            self.resting_on(self.with_variance(score, macro._replace(seeds=seeds), row.study), row)
+            for score, seeds in zip(scores, spreads, strict=True)
+        ]
+
+    def _by_label(self, row: Any) -> tuple[list[Estimate], list[float]]:
+        """Each label's mean AUC over the row's trainings, and the variance of that mean."""
+        predictions, scores, spreads = self.predict(row), [], []
+        for index, label in enumerate(self.labels.T):
+            found = [auc_influence(label, each[:, index]) for each in predictions]
+            aucs, influences = zip(*found, strict=True)
+            scores.append(self.resampler.first_order(fmean(aucs), np.mean(influences, axis=0)))
+            spreads.append(pd.Series(aucs).var() / len(aucs))
+        return scores, spreads
 
     def score(self, experiment: str, value: object, epsilon: float, variant: str = "") -> Estimate:
         row = self._points.get((experiment, value, epsilon, variant))
         return self.missing if row is None else self.of(row)
 
-    def best(self, rows: pd.DataFrame, *, worst: bool = False) -> Estimate:
-        """Chosen on validation, so that its test score is free of the choice."""
+    def best(self, rows: pd.DataFrame, *, worst: bool = False) -> Selected:
+        """The test score of the point that is best, or worst, on validation."""
         if rows.empty:
-            return self.missing
-        chosen = rows.iloc[rows.val_auc.argmin() if worst else rows.val_auc.argmax()]
-        return self.unless_under_tuned(self.of(chosen), rows.under_tuned)
+            return Selected(self.missing)
+        chosen, bias = self.once((*rows.index, worst), lambda: self._select(rows, worst))
+        estimate = self.resting_on(self.of(chosen), rows)
+        return Selected(estimate, too_low_by=bias) if worst else Selected(estimate, bias)
 
-    def best_where(self, experiment: str, epsilon: float, keep: Callable) -> Estimate:
+    def _select(self, rows: pd.DataFrame, worst: bool) -> tuple[Any, float]:
+        """The chosen row, and its bias if it and all rows near it were in truth equal."""
+        ranks = rows.selection_score
+        chosen = rows.iloc[ranks.argmin() if worst else ranks.argmax()]
+        variances = np.array([sum(self.variance(row)[:2]) for _, row in rows.iterrows()])
+        gaps = np.abs(rows.val_auc.to_numpy(float) - chosen.val_auc)
+        near = gaps <= NEAR_TIE * np.sqrt(variances + sum(self.variance(chosen)[:2]))
+        return chosen, _expected_maximum(near.sum()) * np.sqrt(variances[near].mean())
+
+    def best_where(self, experiment: str, epsilon: float, keep: Callable) -> Selected:
         rows = self.rows(experiment, epsilon)
         return self.best(rows[keep(rows.number)])
 
     def mean(self, estimates: Iterable[Estimate]) -> Estimate:
-        found = [estimate for estimate in estimates if not np.isnan(estimate[0])]
-        return np.mean(found, axis=0) if found else self.missing
+        """The mean of those that were run."""
+        found = [estimate for estimate in estimates if not np.isnan(estimate.value)]
+        return Estimate.mean(found) if found else self.missing
+
+    def mean_selected(self, selected: Iterable[Selected]) -> Selected:
+        found = [each for each in selected if not np.isnan(each.estimate.value)]
+        biases = [(each.too_high_by, each.too_low_by) for each in found] or [(0, 0)]
+        return Selected(self.mean(each.estimate for each in found), *np.mean(biases, axis=0))
 
     def gain(self, experiment: str, value: object, other: object) -> Estimate:
         """The first value's score minus the other's, averaged over the epsilons that have both."""
@@ -184,18 +248,22 @@ class Evidence:
             for epsilon in self.epsilons(experiment)
         )
 
-    def span(self, rows: pd.DataFrame) -> Estimate:
-        return self.best(rows) - self.best(rows, worst=True) if len(rows) > 1 else self.missing
+    def span(self, rows: pd.DataFrame) -> Selected:
+        """The best point's score minus the worst's."""
+        if len(rows) < 2:
+            return Selected(self.missing)
+        return self.best(rows) - self.best(rows, worst=True)
 
-    def sensitivity(self, experiment: str) -> Estimate:
-        return self.mean(self.span(self.rows(experiment, e)) for e in self.epsilons(experiment))
+    def sensitivity(self, experiment: str) -> Selected:
+        spans = (self.span(self.rows(experiment, each)) for each in self.epsilons(experiment))
+        return self.mean_selected(spans)
 
 
 def evidence_of(
     results: Results,
     labels: np.ndarray,
     predictions: Callable[[Point], list[np.ndarray]],
-    patients: np.ndarray | None = None,
+    patients: np.ndarray,
 ) -> Evidence:
     """`predictions` gives a point's test predictions, one for each reported seed."""
     points = results.experiment_points
@@ -203,6 +271,6 @@ def evidence_of(
     def predict(row: Any) -> list[np.ndarray]:
         return [each for point in results.repeats(points[row.name]) for each in predictions(point)]
 
-    resamples = results.settings.claims.resamples
-    studies, searches = studies_table(results), repeats_table(results)
-    return Evidence(studies, labels, predict, resamples, patients, searches, results.cache)
+    resampler = Resampler(patients, results.settings.claims.resamples, results.cache)
+    transfers = results.analysis_tables.get("transfer_influence")
+    return Evidence(studies_table(results), labels, predict, resampler, transfers)

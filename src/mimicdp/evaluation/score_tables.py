@@ -11,7 +11,7 @@ import pandas as pd
 from mimicdp.config.expansion import Point
 from mimicdp.core.files import private_folder, write_text
 from mimicdp.core.metrics import macro_auc
-from mimicdp.evaluation.bootstrap import AVERAGES, interval, point_aucs
+from mimicdp.evaluation.bootstrap import AVERAGES, point_aucs
 from mimicdp.evaluation.claim_rules import ClaimInputs
 from mimicdp.evaluation.claims import claim_tables
 from mimicdp.evaluation.compared import ComparedModel
@@ -136,8 +136,6 @@ def recipe_table(evidence: Evidence) -> pd.DataFrame:
         improved = evidence.score("recipe", "improved", ours)
         thesis = evidence.score("recipe", "thesis", theirs)
         difference = improved - thesis
-        rows.append(
-            [ours, theirs, improved[0], thesis[0], difference[0], *interval(difference[1:])]
-        )
+        rows.append([ours, theirs, improved.value, thesis.value, *difference.with_interval()])
     columns = "epsilon_improved epsilon_thesis improved thesis difference low high"
     return pd.DataFrame(rows, columns=columns.split())

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mimicdp.core.errors import InputError
-from mimicdp.data.reading.cells import read_numbers
-from mimicdp.data.reading.layout import TableFile
+from mimicdp.data.reading.cells import parse_numbers
 
 ROLES = {"labels": "died", "id": "visit", "patient": "person", "categorical": "ward"}
 
@@ -127,7 +126,7 @@ def test_bad_columns(frame, load):
         load(frame, options={"ignore": "Died"})
     with pytest.raises(InputError, match="limit is 10,000"):
         load(frame[:0], title=",".join([*frame, *map(str, range(10_000))]) + "\n")
-    assert "'hadm_id' is used as a feature" in load(frame.assign(hadm_id=7)).warnings[0]
+    assert "'ward_id' are read as amounts" in load(frame.assign(ward_id=7)).warnings[0]
 
 
 @given(
@@ -135,6 +134,5 @@ def test_bad_columns(frame, load):
 )
 def test_numbers_survive_either_convention(values, mark, grouping):
     swap = str.maketrans(".,", ",." if mark == "," else ".,")
-    cells = pa.table({"x": [f"{value:{grouping}.3f}".translate(swap) for value in values]})
-    found = read_numbers(TableFile("t.csv", ("x",), ";"), cells, ["x"], decimal=mark)
-    assert list(found[:, 0]) == [float(f"{value:.3f}") for value in values]
+    cells = pa.chunked_array([[f"{value:{grouping}.3f}".translate(swap) for value in values]])
+    assert list(parse_numbers(cells, mark)[0]) == [float(f"{value:.3f}") for value in values]

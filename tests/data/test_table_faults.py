@@ -14,8 +14,8 @@ from mimicdp.config.data import TableSettings
 from mimicdp.core.errors import InputError
 from mimicdp.data.dataset import load_dataset
 from mimicdp.data.reading.sheet import read_sheet
-from mimicdp.data.sources.table import read_declared
-from mimicdp.data.sources.table.categories import indicators
+from mimicdp.data.reading.text import open_text
+from mimicdp.data.sources.table import read_for_release
 
 ROWS = 60
 
@@ -116,7 +116,13 @@ def test_row_names_and_spare_commas(frame, load):
         [header, *(row + ",," for row in rows)],
     ):
         assert load(text).id == load(frame).id
-    with pytest.raises(InputError, match="more fields"):  # decimal commas, with ids in front
+    subset = [header, *(f"{3 * n + 2},{row}" for n, row in enumerate(rows))]
+    empty_last = [header + ",note", *(f'"{n}",{row},' for n, row in enumerate(rows, 1))]
+    for text, ignore in ((subset, ()), (empty_last, "note")):
+        with pytest.raises(InputError, match=r"table\.row_names: true"):
+            load(text, ignore=ignore)
+        assert load(text, ignore=ignore, row_names=True).id == load(frame).id
+    with pytest.raises(InputError, match="hold ',' in quotes"):  # decimal commas, with ids in front
         load(["id," + header, *(f"{n + 100},{r.replace('.', ',')}" for n, r in enumerate(rows))])
 
 
@@ -150,7 +156,7 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, rows, sep, qu
     csv.writer(text, delimiter=sep, quoting=quoting).writerows([["id", "x", "y"], *rows])
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(text.getvalue().encode())
-    sheet = read_sheet(path, ["id", "x", "y"], "utf-8")
+    sheet = read_sheet(path, ["id", "x", "y"], TableSettings(encoding="utf-8"))
     sheet.check()
     for place, name in enumerate(["id", "x", "y"]):
         found = [(cell or "").lstrip(" ") for cell in sheet[name].to_pylist()]
@@ -194,7 +200,6 @@ def test_codes_that_differ_in_zeros_stay_apart(frame, load):
     names = ["icd=250", "icd=250.0", "icd=250.00", "icd=428", "icd=v58"]
     assert result.read("features").filter(like="=").sum().to_dict() == dict.fromkeys(names, 12)
     assert "differ only in their zeros" in warning(result)
-    assert "new data set" in warning(result)
 
 
 @pytest.mark.parametrize(
@@ -213,11 +218,10 @@ def test_advice_on_text_among_numbers(frame, load):
     assert "categorical" not in str(error.value)
     with pytest.raises(InputError, match="not a number"):  # a trace, and not "true"
         load(changed(frame, "lactate", {3: "t"}))
-    assert "table.missing: [-999]" in warning(load(changed(frame, "lactate", {3: -999})))
 
 
 def test_missing_marks_in_categories(frame, load):
-    frame["region"] = ["EU", "NA", "", "."] * 15
+    frame["region"] = np.repeat(["EU", "NA", "", "."], 15)
 
     def categories(**options):
         result = load(frame, categorical="region", **options)
@@ -225,9 +229,8 @@ def test_missing_marks_in_categories(frame, load):
 
     assert categories(missing=[".", "NA"]) == (["eu"], [])
     assert categories(missing=[]) == ([".", "eu", "na"], [])
-    found, (only,) = categories()
-    assert found == [".", "eu"]
-    assert "'', 'NA' all count as missing" in only
+    with pytest.raises(InputError, match=r"'region' has both NA .* table.missing: \[\]"):
+        categories()
 
 
 @pytest.mark.parametrize(
@@ -255,32 +258,6 @@ def test_an_unknown_label_is_nan_and_is_part_of_the_id(frame, load):
     np.testing.assert_array_equal(load_dataset(result.folder).labels, expected)
     assert "'sick' is unknown in 2 rows" in warning(result)
     assert result.id != load(frame, labels=["died", "sick"]).id
-
-
-@pytest.mark.parametrize(
-    "ids", [5000 + np.arange(ROWS) // 3, np.tile(np.arange(20) * 104_729 + 20_000_003, 3)]
-)
-def test_patient_ids_are_noticed_by_their_values(frame, load, ids):
-    assert "like patient ids, and 40 rows repeat one" in warning(load(frame.assign(x=ids)))
-    assert load(frame.assign(x=ids), patient="x").warnings == []
-
-
-def test_measurements_are_not_taken_for_ids_or_copies(load):
-    rng = np.random.default_rng(0)
-    draws = {"age": (18, 90), "year": (1990, 2020), "charges": (10**4, 10**6), "died": (0, 2)}
-    frame = pd.DataFrame({name: rng.integers(*ends, 2000) for name, ends in draws.items()})
-    assert load(frame.assign(platelets=rng.integers(90, 450, 2000) * 1000)).warnings == []
-    assert load(frame[["age", "died"]]).warnings == []
-
-
-@pytest.mark.parametrize("copy", [(0, 1), (2, 1), (np.nan, 17.5)])
-def test_a_feature_that_gives_the_label_away(frame, load, copy):
-    result = load(frame.assign(flag=np.take(copy, frame.died)))
-    assert "'died' can be read off the feature 'flag'" in warning(result)
-
-
-def test_copied_rows_are_counted(frame, load):
-    assert warning(load(pd.concat([frame, frame[:25]]))).startswith("25 rows repeat")
 
 
 def test_a_training_split_of_one_class(frame, load):
@@ -335,15 +312,22 @@ def test_subgroups_change_no_id(frame, load):
         load(frame, subgroups="race", **options)
 
 
-def test_a_declared_reading_of_a_row_ignores_the_other_rows(tmp_path):
-    path, options = tmp_path / "t.csv", TableSettings(labels="y", categorical="c")
+def test_a_release_reads_a_row_without_regard_to_the_others(tmp_path):
+    path, options = tmp_path / "t.csv", TableSettings(labels="y", categorical="c", decimal=".")
     for other in ("", "2,5;250.0;\n", "1e99;250.00;0\n"):
         path.write_text(f"x;c;y\n1.234;250;1\n{other}")
         if "," in other:
             with pytest.raises(InputError, match="not a number"):
-                read_declared(path, options)
+                read_for_release(path, options)
             continue
-        table = read_declared(path, options)
-        assert table.numbers[0, 0] == np.float32(1.234)
-        assert np.isfinite(table.numbers).all()
-        assert indicators(table.categories["c"], ["250", "428"])[0].tolist() == [True, False]
+        features = read_for_release(path, options).encoded({"c": ["250", "428"]}).features
+        assert features[0].tolist() == [np.float32(1.234), 1, 0]
+        assert np.isfinite(features).all()
+
+
+def test_a_sample_that_ends_inside_a_character_is_still_utf8(tmp_path):
+    for padding in ("", "x"):
+        path = tmp_path / "t.csv"
+        path.write_text(f"a{padding},b\n" + f"{'é' * 5000},1\n" * 30, encoding="utf-8")
+        with open_text(path) as (text, _):
+            assert text.read() == path.read_text(encoding="utf-8")

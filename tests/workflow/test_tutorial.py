@@ -30,7 +30,8 @@ def test_the_tutorial_ends_with_a_report_and_a_scored_file(reference, tmp_path):
 
     assert "my_models" in (tmp_path / "results/table/report.html").read_text()
     scores, new = (pd.read_csv(tmp_path / name) for name in ("scores.csv", "new.csv"))
-    assert list(scores) == ["encounter_id", "readmitted"]
+    assert list(scores) == ["encounter_id", "readmitted", "patient_nbr"]
     assert list(scores.encounter_id) == list(new.encounter_id)
     assert scores.readmitted.between(0, 1, inclusive="neither").all()
     assert scores.readmitted.nunique() > 90
+    assert list(pd.read_csv(tmp_path / "risks.csv")) == list(scores)

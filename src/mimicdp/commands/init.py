@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mimicdp import WORKFLOW
 from mimicdp.config.loading import MAIN_CONFIG
+from mimicdp.core.errors import InputError
 
 Files = dict[Path, bytes]
 
@@ -17,6 +18,7 @@ GITIGNORE = b"""# These hold patient data. Add your results_dir if it lies elsew
 *.csv.gz
 *.tsv
 *.parquet
+*.npz
 .snakemake/
 __pycache__/
 """
@@ -25,27 +27,30 @@ __pycache__/
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--table", type=Path, metavar="FILE", help="write a config for this table")
+    parser.add_argument("--patient", metavar="COLUMN", help="the table's column of patient ids")
 
 
 def run(arguments: Namespace) -> str:
-    return init(arguments.folder, arguments.table)
+    return init(arguments.folder, arguments.table, arguments.patient)
 
 
-def init(folder: Path, table: Path | None = None) -> str:
+def init(folder: Path, table: Path | None = None, patient: str | None = None) -> str:
     sources = (path for pattern in PROJECT_FILES for path in sorted(TEMPLATE.glob(pattern)))
     files = {path.relative_to(TEMPLATE): path.read_bytes() for path in sources}
     hint = "In that folder, try: snakemake --cores 2 --configfile config/presets/quick.yaml"
+    if table is None and patient:
+        raise InputError("--patient names a column of the table, so it needs --table.")
     if table is not None:
-        files, hint = _for_table(files, folder, table)
+        files, hint = _for_table(files, folder, table, patient)
     files[Path(".gitignore")] = GITIGNORE
     return "\n".join([*(_write(folder / name, content) for name, content in files.items()), hint])
 
 
-def _for_table(files: Files, folder: Path, table: Path) -> tuple[Files, str]:
+def _for_table(files: Files, folder: Path, table: Path, patient: str | None) -> tuple[Files, str]:
     # Here, so that a plain `init` does not wait for pandas.
     from mimicdp.commands.table_config import table_config
 
-    config = table_config(table, folder).encode()
+    config = table_config(table, folder, patient).encode()
     if (folder / MAIN_CONFIG).exists():
         name = Path("config/table.yaml")
         files, flag = files | {name: config}, f" --configfile {name}"

@@ -6,12 +6,13 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from mimicdp.config.base import Section
-from mimicdp.config.fields import Cells as Cells
+from mimicdp.config.events import EventSettings
 from mimicdp.config.fields import CellsByColumn, DialectSettings, Names, Text, UserPath
 from mimicdp.config.sources import SOURCES
 
 SourceName = Literal[*SOURCES]  # type: ignore[valid-type]
 Task = Literal["phenotyping", "mortality"]
+DUPLICATE_ROWS = "duplicate rows"  # the entry of table.confirmed that names no column
 
 
 class SyntheticSettings(Section):
@@ -49,12 +50,15 @@ class DataSettings(Section):
     dataset_name: str | None = None
     synthetic: SyntheticSettings = SyntheticSettings()
     table: TableSettings = TableSettings()
+    events: EventSettings = EventSettings()
     subgroups: Names | None = None  # unset: those that the source brings
 
     @model_validator(mode="after")
     def _check_source_keys(self) -> Self:
         if self.source == "table" and not self.table.labels:
             raise ValueError("source: table needs table.labels, the names of the 0/1 columns")
+        if self.source == "events" and not self.events.samples:
+            raise ValueError("source: events needs events.samples, the table of what to predict")
         if self.task == "mortality" and not SOURCES[self.source].has_mortality:
             raise ValueError(f"task: mortality does not apply to source: {self.source}")
         return self

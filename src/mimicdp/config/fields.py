@@ -40,12 +40,17 @@ def _known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def _as_names(value: object) -> object:
+    # Deleting the last item of a list leaves its key with no value.
+    return () if value is None else as_list(value)
+
+
 def _form(value: object) -> str:
     return "by_column" if isinstance(value, Mapping) else "list"
 
 
 Text = Annotated[str, BeforeValidator(_refuse_unquoted)]
-Names = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
+Names = Annotated[tuple[Text, ...], BeforeValidator(_as_names)]
 Cells = Annotated[
     tuple[Annotated[Text, BeforeValidator(_number_as_text)], ...], BeforeValidator(as_list)
 ]

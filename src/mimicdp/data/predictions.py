@@ -8,26 +8,29 @@ import numpy as np
 import pandas as pd
 
 from mimicdp.core.errors import InputError
-from mimicdp.data.reading import cells
-from mimicdp.data.reading.layout import TableFile, inspect_table
-from mimicdp.data.reading.query import read_text
+from mimicdp.data.reading import cells, columns
+from mimicdp.data.reading.layout import TableFile
+from mimicdp.data.reading.sheet import Sheet, load_required
+from mimicdp.data.reading.sniffing import sniff
 
 
 def read_predictions(path: Path | str, stays: Sequence[str], labels: np.ndarray) -> np.ndarray:
     """The file's scores as stays x labels, once its stays and labels are shown to be ours."""
     labels = np.asarray(labels).reshape(len(stays), -1)
-    table = inspect_table(Path(path), ["stay", "pred_1", "label_1", "prediction", "y_true"])
+    expected = ["stay", "pred_1", "label_1", "prediction", "y_true"]
+    table = sniff(Path(path), expected, whole_file=True)
     score_columns, label_columns = _columns(table, labels.shape[1])
-    table.require(names := ["stay", *score_columns, *label_columns])
-    text = read_text(table, names)
-    position = _positions(table, cells.read_names(table, text, "stay"), stays)
-    scores = cells.read_numbers(table, text, score_columns)
+    sheet = load_required(table, ["stay", *score_columns, *label_columns])
+    position = _positions(sheet, stays)
+    scores = columns.read_numbers(sheet, score_columns)
+    sheet.check()
     for name, column in zip(score_columns, scores.T, strict=True):
-        cells.refuse_rows(table, name, np.isnan(column), "is empty or NaN, and must be finite")
+        sheet.refuse(name, np.isnan(column), "is empty or NaN, and must be finite")
     why = "disagrees with this data's label. Check the task and the order of the labels"
     for name, ours in zip(label_columns, labels[position].T, strict=True):
-        theirs, _ = cells.parse_flags(text[name])
-        cells.refuse_rows(table, name, ~np.isnan(ours) & (theirs != ours), why)
+        theirs, _ = cells.parse_flags(sheet[name])
+        sheet.refuse(name, ~np.isnan(ours) & (theirs != ours), why)
+    sheet.check()
     return scores[np.argsort(position)]
 
 
@@ -45,15 +48,16 @@ def _columns(table: TableFile, count: int) -> tuple[list[str], list[str]]:
     return [f"pred_{n}" for n in numbers], [f"label_{n}" for n in numbers]
 
 
-def _positions(table: TableFile, found: np.ndarray, stays: Sequence[str]) -> np.ndarray:
+def _positions(sheet: Sheet, stays: Sequence[str]) -> np.ndarray:
     """Where each row of the file belongs."""
-    cells.refuse_repeats(table, "stay", found)
+    found = columns.read_unique_ids(sheet, "stay")
     position = pd.Index(stays).get_indexer(found)
     why = "is not a test stay of this data. Check that both have the same source, task and split"
-    cells.refuse_rows(table, "stay", position < 0, why)
+    sheet.refuse("stay", position < 0, why)
+    sheet.check()
     if missing := len(stays) - len(found):
         raise InputError(
-            f"{table.path} is missing {missing:,} of the {len(stays):,} test stays. "
+            f"{sheet.origin} is missing {missing:,} of the {len(stays):,} test stays. "
             "It must have a row for each."
         )
     return position

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import yaml
 
 from mimicdp.config.sources import CCS_ICD10, DEFINITIONS, ICD10_GROUPS, ITEM_MAP
@@ -13,9 +14,9 @@ from mimicdp.core.errors import InputError
 from mimicdp.data.locations import find_file, find_table
 from mimicdp.data.mimic.editions import Edition
 from mimicdp.data.mimic.variables import VARIABLES
-from mimicdp.data.reading import cells
-from mimicdp.data.reading.layout import open_list, open_table
-from mimicdp.data.reading.query import read_text
+from mimicdp.data.reading import columns
+from mimicdp.data.reading.sheet import load_required, read_required
+from mimicdp.data.reading.sniffing import open_list
 from mimicdp.data.reading.text import open_text, refuse_web_page
 
 _FIX = "Copy it again, or unset resources_dir to have it downloaded."
@@ -72,10 +73,10 @@ def _find(folder: Path, names: list[str]) -> dict[str, Path]:
 
 def _read_item_map(path: Path) -> dict[int, Item]:
     names = ["LEVEL2", "STATUS", "ITEMID", "MIMIC LABEL", "COUNT"]
-    table = open_table(path, names)
-    text = read_text(table, names)
-    rows = text.to_pandas().fillna("").apply(lambda column: column.str.strip())
-    rows[["ITEMID", "COUNT"]] = cells.read_numbers(table, text, ["ITEMID", "COUNT"])
+    sheet = read_required(path, names)
+    rows = pd.DataFrame({name: sheet.text(name).fill_null("").to_pandas() for name in names})
+    rows = rows.apply(lambda column: column.str.strip())
+    rows[["ITEMID", "COUNT"]] = columns.read_numbers(sheet, ["ITEMID", "COUNT"])
     selected = (
         (rows["STATUS"].str.lower() == "ready") & (rows["LEVEL2"] != "") & (rows["COUNT"] > 0)
     )
@@ -84,7 +85,8 @@ def _read_item_map(path: Path) -> dict[int, Item]:
         ("ITEMID", rows["ITEMID"].where(selected).duplicated(), "selects an item a second time"),
         ("LEVEL2", ~rows["LEVEL2"].isin(VARIABLES), "is not one of the benchmark's 17 variables"),
     ]:
-        cells.refuse_rows(table, name, (selected & wrong).to_numpy(), why)
+        sheet.refuse(name, (selected & wrong).to_numpy(), why)
+    sheet.check()
     rows = rows[selected]
     if absent := sorted(set(VARIABLES) - set(rows["LEVEL2"])):
         raise InputError(f"{path} has no ready item for {absent[0]}, and may be truncated. {_FIX}")
@@ -121,11 +123,12 @@ def _read_icd10(path: Path, numbers: dict[str, str]) -> dict[str, str]:
 
 
 def _listed_pairs(path: Path) -> list[tuple[str, str]]:
-    table = open_table(path, names := ["icd10", "phenotype"])
-    text = read_text(table, names)
-    codes, phenotypes = (cells.read_names(table, text, name) for name in names)
+    sheet = read_required(path, names := ["icd10", "phenotype"])
+    codes, phenotypes = (columns.read_ids(sheet, name) for name in names)
+    sheet.check()
     wrong = np.array([not re.fullmatch(r"[A-Z][0-9A-Z]{2,6}", code) for code in codes])
-    cells.refuse_rows(table, "icd10", wrong, "is not a code in capitals, without a point")
+    sheet.refuse("icd10", wrong, "is not a code in capitals, without a point")
+    sheet.check()
     return list(zip(codes, phenotypes, strict=True))
 
 
@@ -165,9 +168,10 @@ def _is_group(group: object) -> bool:
 
 def _read_flagged(path: Path) -> np.ndarray:
     names = ["subject_id", "flag"]
-    table = open_list(path, names)
-    text = read_text(table, names)
-    patients = cells.read_numbers(table, text, ["subject_id"])[:, 0]
-    cells.refuse_rows(table, "subject_id", ~(patients % 1 == 0), "is not a whole number")
-    cells.refuse_repeats(table, "subject_id", patients)
-    return patients[cells.read_flags(table, text, ["flag"])[:, 0] == 1].astype(np.int64)
+    sheet = load_required(open_list(path, names), names)
+    patients = columns.read_numbers(sheet, ["subject_id"])[:, 0]
+    sheet.refuse("subject_id", ~(patients % 1 == 0), "is not a whole number")
+    columns.refuse_repeats(sheet, "subject_id", patients)
+    flagged = columns.read_flags(sheet, ["flag"])[:, 0] == 1
+    sheet.check()
+    return patients[flagged].astype(np.int64)

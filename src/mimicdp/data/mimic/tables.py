@@ -18,10 +18,12 @@ from mimicdp.data.mimic.editions import (
     Columns,
     Edition,
 )
-from mimicdp.data.reading import cells
-from mimicdp.data.reading.layout import TableFile, inspect_table, key
+from mimicdp.data.reading.columns import read_flags, read_numbers, refuse_repeats
+from mimicdp.data.reading.layout import TableFile, key
 from mimicdp.data.reading.parts import find_parts
 from mimicdp.data.reading.query import Connection, gather, stream
+from mimicdp.data.reading.sheet import Sheet
+from mimicdp.data.reading.sniffing import sniff
 
 # Table -> the files that hold it.
 Tables = Mapping[str, list[TableFile]]
@@ -35,7 +37,7 @@ def open_tables(folder: Path, edition: Edition, small: Columns) -> Tables:
     required |= {name: events.columns for name, events in edition.events.items()}
     folders = [folder, *_subfolders(folder, edition)]
     tables = {
-        name: [inspect_table(path, columns) for path in find_parts(folders, name)]
+        name: [sniff(path, columns) for path in find_parts(folders, name)]
         for name, columns in required.items()
     }
     _refuse_other_edition(folder, edition, tables, required)
@@ -73,13 +75,15 @@ def _read_small(
     pieces = (stream(db, part, aliases, f"SELECT {select} FROM rows") for part in parts)
     found = gather(table, chain.from_iterable(pieces))
     frame = found.to_pandas()
+    sheet = Sheet.of(table.path, zip(found.column_names, found.columns, strict=True))
     for column in columns:
         if _UNIQUE.get(COMMON_NAMES.get(column, column)) == name:
-            cells.refuse_repeats(table, column, frame[column].to_numpy())
+            refuse_repeats(sheet, column, frame[column].to_numpy())
     if "los" in columns:
-        frame["los"] = cells.read_numbers(table, found, ["los"])[:, 0]
+        frame["los"] = read_numbers(sheet, ["los"])[:, 0]
     if "hospital_expire_flag" in columns:
-        frame["hospital_expire_flag"] = cells.read_flags(table, found, ["hospital_expire_flag"])
+        frame["hospital_expire_flag"] = read_flags(sheet, ["hospital_expire_flag"])
+    sheet.check()
     return frame.rename(columns=COMMON_NAMES)
 
 

@@ -1,1 +1,4 @@
-"""One tolerant reader for every table: text -> layout -> query -> cells."""
+"""Reading tables: `sniffing` finds a file's dialect, and `lines` then reads each row alone.
+
+A table that fits in memory becomes a `Sheet`. A larger one is streamed by `query`.
+"""

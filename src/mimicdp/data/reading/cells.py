@@ -1,4 +1,4 @@
-"""Text cells -> numbers, refusing what could be read in two ways."""
+"""The rules for cells: what is missing, what is a number, and what is a truth value."""
 
 import math
 import re
@@ -10,9 +10,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mimicdp.core.errors import InputError
-from mimicdp.data.reading.layout import TableFile
-
 # What pandas read as missing when the benchmark was written. "None" is an eye-opening value.
 MISSING = (
     "", "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN",
@@ -21,14 +18,15 @@ MISSING = (
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _ANY_NUMBER = re.compile(rf"\s*{NUMBER}\s*", re.ASCII)
-_BLANK = sorted({*MISSING, *(token.lower() for token in MISSING), "none", "\\n"})
+# Among numbers, these are missing in any case of letters.
+BLANK = sorted({*MISSING, *(token.lower() for token in MISSING), "none", "\\n"})
 _TRUTH = {"false": "0", "no": "0", "true": "1", "yes": "1"}
 # Alone, these are truth values. Among numbers, "t" may be a trace and "n" not done.
 _TRUTH_LETTERS = ({"f": "0", "t": "1"}, {"n": "0", "y": "1"})
 _LIKE_A_NUMBER = r"^\W?\d[\d\W]*(?i:e\W?\d+)?$|^\W{1,2}\d+$"
 _COMMA_TO_POINT = bytes.maketrans(b",", b".")
-INFINITE = "is infinite, or too large for 32 bits. Leave the cell empty, or correct it"
-ROUNDED_ID = r"^\d[.,]\d+[eE]\+\d+$"
+# Programs write the code 1 as 1.0 in a column that has gaps. Three zeros may be thousands.
+ZERO_FRACTION = r"^(\d+)[.,]0{1,2}$"
 _SPACE_GROUPED = "^[+-]?\\d{1,3}(?:[ '\u2019\u00a0\u202f]\\d{3})+(?:[.,]\\d+)?$"
 
 
@@ -51,51 +49,8 @@ def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.equal(text, ""), None, text)
 
 
-def read_names(table: TableFile, cells: pa.Table, name: str) -> np.ndarray:
-    """A column of ids that has no gap. `123.0` is the id 123."""
-    text = trimmed(cells[name])
-    blank = pc.or_kleene(pc.is_null(text), pc.is_in(text, pa.array(MISSING)))
-    refuse_rows(table, name, blank, "is empty. Fill it in, or remove the row")
-    rounded = pc.match_substring_regex(text, ROUNDED_ID)
-    refuse_rows(table, name, rounded, "is an id rounded to the form 1.2E+15. Export ids as text")
-    return without_zero_fraction(text).to_numpy()
-
-
-def read_categories(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Text in lower case, and null where missing. "None" is a category like any other."""
-    text = trimmed(pc.utf8_normalize(column, "NFKC"))
-    text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, pc.utf8_lower(text))
-    return without_zero_fraction(text)
-
-
-def read_numbers(
-    table: TableFile, cells: pa.Table, names: Sequence[str], *, decimal: str | None = None
-) -> np.ndarray:
-    """Rows x names as float64, NaN where blank. The columns share one decimal mark."""
-    mark = decimal or find_marks({name: cells[name] for name in names}, table.delimiter).decimal
-    if mark is None:
-        raise InputError(
-            f"{table.path}: its numbers are ambiguous, as in 1,234 or 1.234, where the mark may "
-            "be a decimal mark or a thousands separator. Write numbers with a decimal point and "
-            "no thousands separator."
-        )
-    numbers = np.empty((cells.num_rows, len(names)))
-    for index, name in enumerate(names):
-        numbers[:, index], unread = parse_numbers(cells[name], mark)
-        refuse_rows(table, name, unread, "is not a number. Correct the cell")
-        refuse_rows(table, name, np.abs(numbers[:, index]) > FLOAT32_MAX, INFINITE)
-    return numbers
-
-
-def read_flags(table: TableFile, cells: pa.Table, names: Sequence[str]) -> np.ndarray:
-    """Rows x names as 0 or 1."""
-    flags = np.empty((cells.num_rows, len(names)), np.int8)
-    for index, name in enumerate(names):
-        values, _ = parse_flags(cells[name])
-        why = "must be 0 or 1 (or true/false, yes/no), and not empty"
-        refuse_rows(table, name, np.isnan(values), why)
-        flags[:, index] = values
-    return flags
+def without_zero_fraction(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(text, ZERO_FRACTION, r"\1")
 
 
 def parse_flags(
@@ -111,13 +66,16 @@ def parse_flags(
 
 
 def parse_numbers(
-    column: pa.ChunkedArray, mark: str, missing: Sequence[str] = ()
+    column: pa.ChunkedArray, mark: str, missing: Sequence[str] = (), *, letters: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The values, with NaN where missing or not a number; and which cells are not a number."""
+    """The values, with NaN where missing or not a number; and which cells are not a number.
+
+    With `letters`, a column that holds only y and n, or only t and f, is read as truth values.
+    """
     values, wrong = _plain_numbers(column, mark, missing), np.zeros(len(column), bool)
     if values is None:
         encoded = column.fill_null("").combine_chunks().dictionary_encode()
-        text = _respelt(encoded.dictionary, mark, missing)
+        text = _respelt(encoded.dictionary, mark, missing, letters)
         unread = pc.invert(pc.match_substring_regex(text, f"^({NUMBER}|[+-]?inf(inity)?)$"))
         numbers = pc.if_else(unread, None, text).cast(pa.float64())
         values = numbers.take(encoded.indices).to_numpy(zero_copy_only=False)
@@ -162,24 +120,6 @@ def find_marks(columns: Mapping[str, pa.ChunkedArray], delimiter: str | None) ->
     return Marks(mark if settled else None, {",": [*commas], ".": [*points]}, doubtful)
 
 
-def refuse_rows(table: TableFile, name: str, wrong: pa.ChunkedArray | np.ndarray, why: str) -> None:
-    if not isinstance(wrong, np.ndarray):
-        wrong = pc.fill_null(wrong, False).to_numpy()
-    if len(rows := np.flatnonzero(wrong)):
-        others = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
-        raise InputError(f"{table.path}: column {name!r}, data row {rows[0] + 1:,}{others}, {why}.")
-
-
-def refuse_repeats(table: TableFile, name: str, values: np.ndarray) -> None:
-    repeated = np.ones(len(values), bool)
-    repeated[np.unique(values, return_index=True)[1]] = False
-    refuse_rows(table, name, repeated, "is a duplicate of an earlier id. Each may have one row")
-
-
-def without_zero_fraction(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.replace_substring_regex(text, r"^(\d+)[.,]0{1,2}$", r"\1")
-
-
 def _grouped(mark: str) -> str:
     return rf"[+-]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+"
 
@@ -216,7 +156,7 @@ def _plain_numbers(column: pa.ChunkedArray, mark: str, missing: Sequence[str]) -
 
     def without_blanks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         cells = pc.ascii_trim_whitespace(cells) if _may_hold(cells, " ") else cells
-        return pc.if_else(pc.is_in(cells, pa.array([*_BLANK, *missing])), None, cells)
+        return pc.if_else(pc.is_in(cells, pa.array([*BLANK, *missing])), None, cells)
 
     for clean in (lambda cells: cells, _without_na, without_blanks):
         with suppress(pa.ArrowInvalid):
@@ -237,12 +177,12 @@ def _with_points(cells: pa.Array) -> pa.Array:
     return pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
 
 
-def _respelt(cells: pa.Array, mark: str, missing: Sequence[str]) -> pa.Array:
+def _respelt(cells: pa.Array, mark: str, missing: Sequence[str], letters: bool) -> pa.Array:
     """Cells with a decimal point and no grouping, and null where missing."""
     text = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), "−", "-")
-    blank = pa.array([*_BLANK, *(each.strip().lower() for each in missing)])
+    blank = pa.array([*BLANK, *(each.strip().lower() for each in missing)])
     text = pc.if_else(pc.is_in(text, blank), None, pc.replace_substring(text, "∞", "inf"))
-    words = _truth_words(text)
+    words = _truth_words(text) if letters else _TRUTH
     truth = pc.take(pa.array(words.values()), pc.index_in(text, pa.array(words.keys())))
     other = "," if mark == "." else "."
     pattern = rf"^{_grouped(other)}(?:{re.escape(mark)}\d*)?$|{_SPACE_GROUPED}"

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TextIO
 
 import numpy as np
@@ -33,8 +34,9 @@ class Chunk:
 
 def chunks(table: TableFile, *, uses_last_column: bool) -> Iterator[tuple[Chunk, int]]:
     """Yield each chunk, and the bytes of the stored file read so far."""
-    with open_text(table.path, table.encoding) as (text, stored):
-        for _ in range(done := table.lines_before_rows):
+    assert table.dialect
+    with open_text(table.path, table.dialect.encoding) as (text, stored):
+        for _ in range(done := table.dialect.lines_before_rows):
             text.readline()
         while (chunk := _next_chunk(table, text, done, uses_last_column)).content:
             yield chunk, stored.tell()
@@ -43,16 +45,20 @@ def chunks(table: TableFile, *, uses_last_column: bool) -> Iterator[tuple[Chunk,
 
 def parse_chunk(table: TableFile, chunk: Chunk, positions: Sequence[int]) -> pa.Table:
     """The columns at these positions, as text. Every line is accounted for, or refused."""
-    with suppress(pa.ArrowInvalid):
-        rows = parse_fields(table, chunk.content, len(table.columns), positions)
-        if _each_line_is_a_row(table, chunk, rows, positions[-1]):
-            return rows
-    lines = Lines(replace(table, lines_before_rows=0), io.StringIO(chunk.content.decode()))
+    dialect = table.dialect
+    assert dialect
+    if dialect.fields == len(table.columns):
+        with suppress(pa.ArrowInvalid):
+            rows = parse_fields(table, chunk.content, dialect.fields, positions)
+            if _each_line_is_a_row(table, chunk, rows, positions[-1]):
+                return rows
+    headless = replace(table, dialect=replace(dialect, lines_before_rows=0))
+    lines = Lines(headless, io.StringIO(chunk.content.decode()))
     content = "".join(row.text for row in lines).encode()
     for cause, found in lines.faults.items():
         raise InputError(f"{table.path}, line {chunk.lines_before + found[0]:,}: {cause}.")
-    shifted = [position + lines.has_row_names for position in positions]
-    return parse_fields(table, content or b"\n", lines.width, shifted)
+    shifted = [position + dialect.row_names for position in positions]
+    return parse_fields(table, content or b"\n", dialect.fields, shifted)
 
 
 def parse_fields(
@@ -71,6 +77,12 @@ def parse_fields(
             null_values=[""],
             strings_can_be_null=True,
         ),
+    )
+
+
+def warn_of_cut(path: Path) -> None:
+    logger.warning(
+        "%s has no line end after its last row. If it was cut there, copy it again.", path.name
     )
 
 
@@ -109,9 +121,6 @@ def _next_block(table: TableFile, text: TextIO, length: int, warn: bool) -> byte
     if block and not block.endswith("\n"):
         # A cut in any field but the last changes the number of fields, and is refused.
         if warn and last_line.strip(" \t\x1a"):
-            logger.warning(
-                "%s has no line end after its last row. If it was cut there, copy it again.",
-                table.path.name,
-            )
+            warn_of_cut(table.path)
         block += "\n"
     return block.encode()

@@ -1,17 +1,19 @@
-"""The lines of a text table -> rows of one width. Each line is a row, is counted, or is refused."""
+"""Splitting a text table into rows, under a known dialect. No row changes how another is read.
+
+No line is dropped in silence: it is a row, or is counted as skipped, or is noted as a fault.
+"""
 
 import csv
 import io
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple, TextIO
 
 from mimicdp.data.reading.cells import NUMBER
 from mimicdp.data.reading.layout import MAX_LINE_LENGTH, TableFile, key, refuse_long_line
 
-ROWS_THAT_SET_THE_WIDTH = 200
 _NUMBER = re.compile(NUMBER)
 _FIX_QUOTE = 'Remove the stray quote, or put the whole cell in quotes and write each " in it as ""'
 _FIX_BACKSLASH = 'If quotes are escaped with a backslash, write each \\" as ""'
@@ -27,27 +29,25 @@ class Lines:
     """Iterating gives the well-formed rows, and fills in the account of all other lines."""
 
     def __init__(self, table: TableFile, text: TextIO) -> None:
-        assert table.delimiter
-        self.table, self.delimiter = table, table.delimiter
+        assert table.dialect
+        self.table, self.dialect, self.delimiter = table, table.dialect, table.dialect.delimiter
         self.total, self.ends_cleanly = 0, True
-        self.skipped = Counter({"title and header lines": table.lines_before_rows})
+        self.skipped = Counter({"title and header lines": self.dialect.lines_before_rows})
         self.faults: defaultdict[str, list[int]] = defaultdict(list)  # cause -> lines
-        self._named = max((n for n, name in enumerate(table.columns, 1) if name), default=0)
+        self._named = table.named_columns
         mark = re.escape(self.delimiter)
         self._quoted_cell = re.compile(rf'"(?<![^{mark}]")[^"]*(?:""[^"]*)*"(?![^{mark}\n])')
         self._open_cell = re.compile(rf'(?:[^"]*{mark})?"[^"]*(?:""[^"]*)*')
+        self._closed_cell = re.compile(rf'[^"]*(?:""[^"]*)*" *[{mark}\n]')
         self._blank = re.compile(rf'[\s\x1a{mark}]*(?:""[\s{mark}]+)*')
-        self._lines = islice(self._read(text), table.lines_before_rows, None)
-        rows = self._rows()
-        first = list(islice(rows, ROWS_THAT_SET_THE_WIDTH))
-        self._all = chain(first, rows)
-        self.width, self.has_row_names = self._layout(first)
+        self._lines = islice(self._read(text), self.dialect.lines_before_rows, None)
 
     def __iter__(self) -> Iterator[Row]:
         # Fields that the header does not name must stay empty.
-        spare = self.width - len(self.table.columns) - self.has_row_names
-        for row in self._all:
-            if row.fields == self.width and (spare <= 0 or self._ends_empty(row, spare)):
+        width = self.dialect.fields
+        spare = width - len(self.table.columns) - self.dialect.row_names
+        for row in self.of_any_width():
+            if row.fields == width and (spare <= 0 or ends_empty(row, self.delimiter, spare)):
                 yield row
             else:
                 self.faults[self._width_fault(row)].append(row.line)
@@ -60,7 +60,7 @@ class Lines:
                 self.ends_cleanly, line = not line.strip(" \t\x1a"), line + "\n"
             yield line.removeprefix("\ufeff")  # where two files were joined
 
-    def _rows(self) -> Iterator[Row]:
+    def of_any_width(self) -> Iterator[Row]:
         for line in self._lines:
             if self._blank.fullmatch(line):
                 self.skipped["blank lines"] += 1
@@ -98,7 +98,7 @@ class Lines:
             cause = "a quote opens a cell and never closes. The file may be truncated"
             self.faults[f"{cause}. {fix}"].append(start)
             return None
-        if any(self._look_alike(line, later) for later in lines[1:]):
+        if len(lines) > 1 and self._swallows_rows(lines):
             cause = "a quote opens on one line and closes on a later one, with whole rows between"
             self.faults[f"{cause}. {fix}"] += [start, self.total]
             return None
@@ -106,6 +106,16 @@ class Lines:
         text = io.StringIO()
         csv.writer(text, delimiter=self.delimiter, lineterminator="\n").writerow(fields)
         return Row(start, text.getvalue(), len(fields))
+
+    def _swallows_rows(self, lines: list[str]) -> bool:
+        """Whether the lines of a quoted cell are other rows, and not the lines of one note."""
+        first, *inner, last = lines
+        whole = (each.split(self.delimiter) for each in inner)
+        return (
+            any(len(cells) >= self._named and any(map(_is_number, cells)) for cells in whole)
+            or any(self._look_alike(first, later) for later in lines[1:])
+            or not self._closed_cell.match(last)
+        )
 
     def _look_alike(self, first: str, later: str) -> bool:
         """Whether a line inside quotes is a row of its own, and not the next line of a note."""
@@ -124,32 +134,13 @@ class Lines:
             return False
         return tuple(map(key, self._fields([row.text]))) == self.table.columns
 
-    def _layout(self, rows: list[Row]) -> tuple[int, bool]:
-        """The number of fields in a row, and whether the first is a name that R gave the row."""
-        header = len(self.table.columns)
-        counts = Counter([header, *(row.fields for row in rows)])
-        width = max(counts, key=counts.__getitem__)
-        rows = [row for row in rows if row.fields == width]
-        if width <= header:
-            return width if width >= self._named else header, False
-        if sum(self._ends_empty(row, width - header) for row in rows) > 0.95 * len(rows):
-            return width, False
-        names = [row.text.partition(self.delimiter)[0] for row in rows]
-        from_r = names[0] == "1" or all(name.startswith('"') for name in names)
-        if width == header + 1 and from_r and len(set(names)) == len(names):
-            return width, True
-        return header, False
-
-    def _ends_empty(self, row: Row, count: int) -> bool:
-        last = row.text.rsplit(self.delimiter, count)[1:]
-        return all(cell.strip() in ("", '""') for cell in last)
-
     def _width_fault(self, row: Row) -> str:
+        width = self.dialect.fields
         if '\\"' in row.text:
-            return f"the row does not have the {self.width} fields expected. {_FIX_BACKSLASH}"
-        if row.fields < self.width:
+            return f"the row does not have the {width} fields expected. {_FIX_BACKSLASH}"
+        if row.fields < width:
             return (
-                f"the row has fewer fields than the {self.width} expected. If the file is "
+                f"the row has fewer fields than the {width} expected. If the file is "
                 "truncated, export it again; if this is a footer or a comment, delete it"
             )
         return (
@@ -157,6 +148,11 @@ class Lines:
             f"shift its values. Put cells that hold {self.delimiter!r} in quotes, and give every "
             "column a name"
         )
+
+
+def ends_empty(row: Row, delimiter: str, count: int) -> bool:
+    """Whether the last `count` fields of the row are empty."""
+    return all(cell.strip() in ("", '""') for cell in row.text.rsplit(delimiter, count)[1:])
 
 
 def _is_number(cell: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -73,16 +73,8 @@ def connect(
     return db
 
 
-def read_text(table: TableFile, names: Sequence[str]) -> pa.Table:
-    """The named columns as text, in file order, with null for an empty cell."""
-    aliases = {f"t{index}": name for index, name in enumerate(names)}
-    with connect() as db:
-        found = gather(table, stream(db, table, aliases, "FROM rows"))
-    return found.rename_columns(list(names))
-
-
-def gather(table: TableFile, pieces: Iterator[pa.Table]) -> pa.Table:
-    if not (filled := [piece for piece in pieces if piece.num_rows]):
+def gather(table: TableFile, results: Iterator[pa.Table]) -> pa.Table:
+    if not (filled := [each for each in results if each.num_rows]):
         raise InputError(f"{table.path} has a header but no rows. Download or export it again.")
     return pa.concat_tables(filled)
 
@@ -107,7 +99,7 @@ def stream(
     [(threads,)] = db.execute("SELECT current_setting('threads')").fetchall()
     pending: deque[Future[pa.Table]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for piece, done in _pieces(table, positions):
+        for piece, done in pieces(table, positions):
             pending.append(pool.submit(_run, db.cursor(), sql, table, piece, positions))
             if len(pending) > threads:
                 yield pending.popleft().result()
@@ -115,7 +107,8 @@ def stream(
         yield from (result.result() for result in pending)
 
 
-def _pieces(table: TableFile, positions: list[int]) -> Iterator[tuple[Chunk | pa.Table, int]]:
+def pieces(table: TableFile, positions: list[int]) -> Iterator[tuple[Chunk | pa.Table, int]]:
+    """Yield the file piece by piece, with the bytes read so far. `parse_chunk` reads a Chunk."""
     if table.delimiter:
         return chunks(table, uses_last_column=len(table.columns) - 1 in positions)
     return _parquet_batches(table, positions)

@@ -1,10 +1,12 @@
-"""A user's table in memory, from text, Parquet or a DataFrame, with all that is wrong in it."""
+"""A table in memory, from text, Parquet or a DataFrame, with a list of all that is wrong in it.
 
-import logging
+Every table is read this way, apart from those that may be too large for memory.
+"""
+
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +15,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from mimicdp.config.fields import DialectSettings
 from mimicdp.core.errors import InputError
 from mimicdp.data.reading.cells import is_text
-from mimicdp.data.reading.chunks import parse_fields
-from mimicdp.data.reading.layout import TableFile, inspect_table, is_parquet, key
+from mimicdp.data.reading.chunks import parse_fields, warn_of_cut
+from mimicdp.data.reading.frames import frame_columns, is_expected
+from mimicdp.data.reading.layout import Dialect, TableFile, key
 from mimicdp.data.reading.lines import Lines, Row
-from mimicdp.data.reading.text import encoding_of, open_bytes, open_text
-
-logger = logging.getLogger(__name__)
+from mimicdp.data.reading.sniffing import UNDECLARED, sniff
+from mimicdp.data.reading.text import open_text
 
 # The parser pays for each column of each batch, so a batch has many rows however wide they are.
 BATCH_ROWS, BATCH_CHARACTERS = 1000, 1 << 21
@@ -36,13 +39,22 @@ class Sheet:
     columns: dict[str, pa.ChunkedArray]
     rows: int
     lines: np.ndarray | None = None  # of a text file, the one on which each row starts
-    delimiter: str | None = None
-    encoding: str | None = None
+    dialect: Dialect | None = None
     skipped: Counter[str] = field(default_factory=Counter)  # lines and rows that are not data
     ends_cleanly: bool = True
     problems: list[str] = field(default_factory=list)
     # Faults of cells: cause -> each column's name, its first such row and its number of them.
     _cells: dict[str, list[tuple[str, int, int]]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, origin: object, columns: Iterable[tuple[str, pa.ChunkedArray]]) -> "Sheet":
+        keyed = [(key(name), column) for name, column in columns]
+        rows = len(keyed[0][1]) if keyed else 0
+        return cls(str(origin), tuple(name for name, _ in keyed), dict(keyed), rows)
+
+    @property
+    def delimiter(self) -> str | None:
+        return self.dialect.delimiter if self.dialect else None
 
     def __contains__(self, name: str) -> bool:
         return key(name) in self.columns
@@ -59,6 +71,15 @@ class Sheet:
             self.lines = None if self.lines is None else self.lines[kept]
             self.skipped[why_not] += self.rows - int(kept.sum())
             self.rows = int(kept.sum())
+
+    def drop_empty_rows(self, names: Iterable[str]) -> None:
+        """Leave out the rows that have nothing in any of these columns."""
+        filled = np.zeros(self.rows, bool)
+        for name in names:
+            filled |= self[name].is_valid().to_numpy()
+            if filled.all():
+                break
+        self.keep(filled, "rows with nothing in the columns used")
 
     def place(self, row: int) -> str:
         return f"data row {row + 1:,}" if self.lines is None else f"line {self.lines[row]}"
@@ -79,8 +100,16 @@ class Sheet:
     def has_problems(self) -> bool:
         return bool(self.problems or self._cells)
 
+    def all_problems(self) -> list[str]:
+        return [*self.problems, *self._cell_problems()]
+
+    def unchecked_copy(self) -> "Sheet":
+        """The same cells, for a trial reading whose faults are not to be noted on this sheet."""
+        return replace(self, problems=[*self.problems], _cells={})
+
     def check(self) -> None:
-        problems = [*self.problems, *self._cell_problems()]
+        """Raise an InputError that lists every problem, if there is any."""
+        problems = self.all_problems()
         if len(problems) == 1:
             raise InputError(f"{self.origin}: {problems[0]}.")
         if problems:
@@ -100,48 +129,79 @@ class Sheet:
 
 
 def read_sheet(
-    source: Path | pd.DataFrame, expected: Sequence[str], encoding: str | None = None
+    source: Path | pd.DataFrame | Sheet,
+    expected: Sequence[str],
+    declared: DialectSettings = UNDECLARED,
 ) -> Sheet:
-    """`expected` names help to find the header, and make an index of that name a column."""
+    """Read every column. The `expected` names help to find the header.
+
+    An index of pandas becomes a column if its name is expected, or if no name is.
+    """
+    if isinstance(source, Sheet):
+        return source
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source, expected)
-    if is_parquet(source):
-        return _from_parquet(inspect_table(source, expected).path, expected)
-    if encoding is None:
-        with open_bytes(source) as (content, _):
-            encoding = encoding_of(content.read())
-    return _from_text(inspect_table(source, expected, encoding=encoding))
+        sheet = Sheet.of("The table", frame_columns(source, expected))
+        return replace(sheet, rows=len(source))
+    return load(sniff(source, expected, declared, whole_file=True), expected)
 
 
-def _from_text(table: TableFile) -> Sheet:
-    with open_text(table.path, table.encoding) as (text, _):
+def read_required(path: Path, names: Sequence[str]) -> Sheet:
+    """Read a table that must have these columns, and no damaged row."""
+    return load_required(sniff(path, names, whole_file=True), names)
+
+
+def load_required(table: TableFile, names: Sequence[str]) -> Sheet:
+    table.require(names)
+    sheet = load(table, names)
+    sheet.check()
+    sheet.drop_empty_rows(names)
+    if not sheet.rows:
+        raise _no_rows(table.path)
+    if not sheet.ends_cleanly and sheet.header[-1] in map(key, names):
+        warn_of_cut(table.path)
+    return sheet
+
+
+def load(table: TableFile, expected: Sequence[str]) -> Sheet:
+    if table.dialect is None:
+        return _from_parquet(table.path, expected)
+    return _from_text(table, table.dialect)
+
+
+def _from_text(table: TableFile, dialect: Dialect) -> Sheet:
+    with open_text(table.path, dialect.encoding) as (text, _):
         lines, numbers, parts = Lines(table, text), [], []
         for batch in _batches(lines):
             numbers += [row.line for row in batch]
-            parts.append(_parse(batch, lines))
+            content = "".join(row.text for row in batch).encode()
+            parts.append(parse_fields(table, content, dialect.fields, range(dialect.fields)))
     if not parts and not lines.faults:
-        raise InputError(f"{table.path} has a header but no rows. Download or export it again.")
-    empty = [pa.chunked_array([], pa.string())] * lines.width
-    columns = (pa.concat_tables(parts).columns if parts else empty)[lines.has_row_names :]
+        raise _no_rows(table.path)
+    empty = [pa.chunked_array([], pa.string())] * dialect.fields
+    columns = pa.concat_tables(parts).columns if parts else empty
+    if dialect.row_names and pc.count_distinct(columns.pop(0), "all").as_py() < len(numbers):
+        dialect = replace(dialect, other_reading="as likely")  # R never repeats a row name
     header = table.columns[: len(columns)]
-    if lines.has_row_names:
-        logger.warning(
-            "Each row of %s has one field more than its header. The first is taken for a row "
-            "name, as R writes it, and is left out.",
-            table.path.name,
-        )
     return Sheet(
         str(table.path),
         header,
         dict(zip(header, columns, strict=False)),
         len(numbers),
         np.array(numbers, int),
-        table.delimiter,
-        table.encoding,
+        dialect,
         lines.skipped,
         lines.ends_cleanly,
         [f"{named_lines(at)}: {cause}" for cause, at in lines.faults.items()],
     )
+
+
+def _no_rows(path: Path) -> InputError:
+    return InputError(f"{path} has a header but no rows. Download or export it again.")
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more
 
 
 def named_lines(lines: Sequence[int] | np.ndarray) -> str:
@@ -161,11 +221,6 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield batch
 
 
-def _parse(batch: list[Row], lines: Lines) -> pa.Table:
-    content = "".join(row.text for row in batch).encode()
-    return parse_fields(lines.table, content, lines.width, range(lines.width))
-
-
 def _from_parquet(path: Path, expected: Sequence[str]) -> Sheet:
     try:
         with path.open("rb") as stored:
@@ -173,35 +228,15 @@ def _from_parquet(path: Path, expected: Sequence[str]) -> Sheet:
     except (pa.ArrowException, OSError):
         raise InputError(f"{path} is a damaged Parquet file. Copy it again.") from None
     if not table.num_rows:
-        raise InputError(f"{path} has a header but no rows. Download or export it again.")
+        raise _no_rows(path)
     columns = list(zip(table.column_names, table.columns, strict=True))
     # Of an index that counts up, pandas stores the two ends and no column.
     for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
-        if isinstance(index, dict) and key(str(index["name"])) in map(key, expected):
+        if isinstance(index, dict) and is_expected(index["name"], expected):
             values = np.arange(index["start"], index["stop"], index["step"])
             if len(values) == table.num_rows:
                 columns.insert(0, (str(index["name"]), pa.chunked_array([values])))
-    return _from_columns(str(path), columns, table.num_rows)
-
-
-def _from_frame(frame: pd.DataFrame, expected: Sequence[str]) -> Sheet:
-    wanted = set(map(key, expected)) - {key(str(name)) for name in frame.columns}
-    levels = [name for name in frame.index.names if name is not None and key(str(name)) in wanted]
-    series = [*((name, frame.index.get_level_values(name)) for name in levels), *frame.items()]
-    columns = [(str(name), pa.chunked_array([_array(values)])) for name, values in series]
-    return _from_columns("The table", columns, len(frame))
-
-
-def _array(values: pd.Series | pd.Index) -> pa.Array:
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):  # numbers and words in one column
-        return pa.array(values.astype("string"), from_pandas=True)
-
-
-def _from_columns(origin: str, columns: list[tuple[str, pa.ChunkedArray]], rows: int) -> Sheet:
-    header = tuple(key(name) for name, _ in columns)
-    return Sheet(origin, header, {key(name): each for name, each in columns}, rows)
+    return Sheet.of(path, columns)
 
 
 def _typed(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -27,7 +27,8 @@ _FOREIGN_FORMATS = {
 _UNPACKING_ERRORS: tuple[Any, ...] = (
     EOFError, zlib.error, isal_zlib.error, gzip.BadGzipFile, tarfile.TarError
 )  # fmt: skip
-ENCODINGS = ["ascii", "utf_8", "cp1252", "latin_1", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+ENCODINGS = ["ascii", "utf_8", "cp1252", "latin_1", *_WIDE]
 SAMPLE_BYTES = 1 << 18
 
 
@@ -42,8 +43,8 @@ def explained(name: object) -> Iterator[None]:
         ) from None
     except UnicodeError:
         raise InputError(
-            f"{name} is truncated or in an unexpected encoding. Save it again as UTF-8, or for "
-            "your own table set table.encoding."
+            f"{name} is truncated or in an unexpected encoding. Save it again as UTF-8. For your "
+            "own table, you may set table.encoding instead: cp1252 is usual on Windows."
         ) from None
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror}.") from None
@@ -72,12 +73,28 @@ def open_bytes(path: Path) -> Iterator[tuple[BinaryIO, BinaryIO]]:
 
 
 def encoding_of(content: bytes) -> str:
-    """The encoding must fit all of the content. Only the start is judged as prose: rows of
-    numbers look like noise in every encoding."""
+    """The encoding that fits all of the content.
+
+    Only the start is judged as prose, since rows of numbers look like noise in every encoding.
+    """
     matches = charset_normalizer.from_bytes(
         content, steps=1, chunk_size=64, threshold=inf, cp_isolation=ENCODINGS
     )
-    return matches[0].encoding
+    # Many accents look like noise too. But only UTF-16 and UTF-32 write a header with zero bytes.
+    wide = b"\0" in content[:256]
+    fitting = (each.encoding for each in matches)
+    best = min(fitting, key=lambda name: ((name in _WIDE) != wide, name != "utf_8"))
+    return codecs.lookup(best).name.replace("ascii", "utf-8")
+
+
+def _sample(content: BinaryIO) -> bytes:
+    """The start of the content, cut between two characters of any of the encodings."""
+    start = content.read(SAMPLE_BYTES + 1)
+    if len(start) <= SAMPLE_BYTES:
+        return start
+    # In UTF-8, the bytes 0x80 to 0xBF continue a character.
+    cuts = (n for n in range(SAMPLE_BYTES, 0, -4) if not 0x80 <= start[n] <= 0xBF)
+    return start[: next(cuts, SAMPLE_BYTES)]
 
 
 @contextmanager
@@ -88,7 +105,7 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[tuple[TextIO,
     replaced. That suits the large tables of which only numbers and ASCII codes are used.
     """
     with open_bytes(path) as (unpacked, stored):
-        name = codecs.lookup(encoding or encoding_of(unpacked.read(SAMPLE_BYTES))).name
+        name = encoding or encoding_of(_sample(unpacked))
         unpacked.seek(0)
         name = "utf-8-sig" if name == "utf-8" else name
         yield io.TextIOWrapper(unpacked, name, "strict" if encoding else "replace"), stored

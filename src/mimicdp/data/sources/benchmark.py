@@ -17,10 +17,10 @@ from mimicdp.data.cohort import Cohort, Funnel, Purpose, no_labels, stay_table
 from mimicdp.data.locations import data_location, find_file, find_table
 from mimicdp.data.mimic import published
 from mimicdp.data.mimic.variables import VARIABLES, parse_episode_cell
-from mimicdp.data.reading import cells
+from mimicdp.data.reading import cells, columns
 from mimicdp.data.reading.folders import StayFile, as_folder, read_records, visible_files
-from mimicdp.data.reading.layout import TableFile, inspect_table
-from mimicdp.data.reading.query import read_text
+from mimicdp.data.reading.sheet import Sheet, load_required
+from mimicdp.data.reading.sniffing import sniff
 from mimicdp.data.reading.text import read_bytes
 from mimicdp.data.splits import SPLITS
 from mimicdp.data.windows import Summary
@@ -96,37 +96,36 @@ def _label_columns(task: Task) -> dict[str, str]:
     return {name: name for name in published.PREVALENCE}
 
 
-def _open_list(folder: Path, split: str, columns: list[str], task: Task) -> TableFile:
+def _open_list(folder: Path, split: str, required: list[str], task: Task) -> Sheet:
     if not (path := find_table(folder, f"{split}_listfile")):
         raise InputError(
             f"{folder} has no {split}_listfile.csv. Set data_dir to the benchmark's {task} folder, "
             "after its step `python -m mimic3models.split_train_val` has run there."
         )
-    table = inspect_table(path, columns)
+    table = sniff(path, required, whole_file=True)
     if "stay" in table.columns and ("y_true" in table.columns) != (task == "mortality"):
         raise InputError(f"{path} does not have the label columns of task: {task}. Check that key.")
-    table.require(columns)
-    return table
+    return load_required(table, required)
 
 
 def _read_list(folder: Path, split: str, task: Task) -> pd.DataFrame:
     labels = _label_columns(task)
-    columns = ["stay", *labels, *["period_length"] * (task == "phenotyping")]
-    table = _open_list(folder, split, columns, task)
-    text = read_text(table, columns)
-    names = pd.Series(cells.read_names(table, text, "stay")).str.lower()
-    cells.refuse_repeats(table, "stay", names.to_numpy())
+    required = ["stay", *labels, *["period_length"] * (task == "phenotyping")]
+    sheet = _open_list(folder, split, required, task)
+    names = pd.Series(columns.read_ids(sheet, "stay")).str.lower()
+    columns.refuse_repeats(sheet, "stay", names.to_numpy())
     patient = names.str.extract(_EPISODE)[0]
     why = "is not of the form SUBJECT_episodeN_timeseries.csv"
-    cells.refuse_rows(table, "stay", patient.isna().to_numpy(), why)
+    sheet.refuse("stay", patient.isna().to_numpy(), why)
     length = np.full(len(names), published.MORTALITY_HOURS)
     if task == "phenotyping":
-        length = cells.read_numbers(table, text, ["period_length"])[:, 0]
-        cells.refuse_rows(table, "period_length", ~(length >= 0), "is empty or negative")
+        length = columns.read_numbers(sheet, ["period_length"])[:, 0]
+        sheet.refuse("period_length", ~(length >= 0), "is empty or negative")
     stays = stay_table(names, split, patient=patient, period_length=length)
-    stays[list(labels.values())] = cells.read_flags(table, text, list(labels))
+    stays[list(labels.values())] = columns.read_flags(sheet, list(labels))
+    sheet.check()
     stays["description"] = [
-        f"The episode file of data row {row} of {table.path}" for row in range(1, len(names) + 1)
+        f"The episode file of data row {row} of {sheet.origin}" for row in range(1, len(names) + 1)
     ]
     return stays
 
@@ -174,9 +173,9 @@ def _summarise(stays: pd.DataFrame, paths: list[Path]) -> tuple[Summary, Counter
 
 
 def _values(text: pa.Table, dropped: Counter[str]) -> np.ndarray:
-    columns = []
+    found = []
     for variable in VARIABLES:
-        columns.append(cells.map_distinct(text[variable], partial(parse_episode_cell, variable)))
+        found.append(cells.map_distinct(text[variable], partial(parse_episode_cell, variable)))
         missing = pc.is_in(text[variable], pa.array(cells.MISSING)).to_numpy()
-        dropped[variable] += int((np.isnan(columns[-1]) & ~missing).sum())
-    return np.column_stack(columns)
+        dropped[variable] += int((np.isnan(found[-1]) & ~missing).sum())
+    return np.column_stack(found)

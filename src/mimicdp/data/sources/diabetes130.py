@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from mimicdp.config.data import DataSettings
 from mimicdp.core.columns import Column
@@ -13,9 +12,8 @@ from mimicdp.core.errors import InputError
 from mimicdp.data import groups
 from mimicdp.data.cohort import Cohort, Funnel, Purpose, no_labels, stay_table
 from mimicdp.data.locations import data_location, find_table
-from mimicdp.data.reading import cells
-from mimicdp.data.reading.layout import TableFile, open_table
-from mimicdp.data.reading.query import read_text
+from mimicdp.data.reading import cells, columns
+from mimicdp.data.reading.sheet import Sheet, read_required
 from mimicdp.data.splits import split_by_rank
 from mimicdp.data.workspace import Workspace
 
@@ -108,12 +106,13 @@ AGE_LIMITS = (50, 70, 80)
 def read(settings: DataSettings, workspace: Workspace, purpose: Purpose) -> Cohort:
     """Read a file with the published columns. Only its labels need the diagnoses."""
     path, diagnoses = _find(data_location(settings)), DIAGNOSES if purpose.labelled else ()
-    table = open_table(path, names := [*IDS, *diagnoses, *COUNTS, *CATEGORIES])
-    text = read_text(table, names)
-    stay, patient = _ids(table, text)
-    categories = _categories(text)
+    sheet = read_required(path, [*IDS, *diagnoses, *COUNTS, *CATEGORIES])
+    stay, patient = columns.read_unique_ids(sheet, IDS[0]), columns.read_ids(sheet, IDS[1])
+    counts = columns.read_numbers(sheet, COUNTS)
+    sheet.check()
+    categories = _categories(sheet)
     indicators = [categories[each.variable] == each.category for each in INDICATORS]
-    features = np.vstack([cells.read_numbers(table, text, COUNTS).T, *indicators], dtype=np.float32)
+    features = np.vstack([counts.T, *indicators], dtype=np.float32)
     funnel = Funnel(path)
     funnel.record("encounters", len(stay))
     if purpose.columns is not None:
@@ -125,7 +124,7 @@ def read(settings: DataSettings, workspace: Workspace, purpose: Purpose) -> Coho
         stay_table(stay, split_by_rank(patient), patient=patient),
         features.T,
         [*map(Column.numeric, COUNTS), *INDICATORS],
-        _labels(text) if purpose.labelled else no_labels(len(stay)),
+        _labels(sheet) if purpose.labelled else no_labels(len(stay)),
         [f"{name} ({code})" for code, name in LABELS.items() if purpose.labelled],
         funnel,
         groups=_subgroups(categories),
@@ -150,22 +149,19 @@ def _find(location: Path) -> Path:
     return path
 
 
-def _ids(table: TableFile, text: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-    stay, patient = (cells.read_names(table, text, name) for name in IDS)
-    cells.refuse_repeats(table, "encounter_id", stay)
-    return stay, patient
-
-
-def _categories(text: pa.Table) -> pd.DataFrame:
+def _categories(sheet: Sheet) -> pd.DataFrame:
+    words = {name: columns.read_categories(sheet.text(name)) for name in CATEGORIES}
     found = pd.DataFrame(
-        {name: cells.read_categories(text[name]).to_pandas() for name in CATEGORIES}
-    )
+        {name: each.map(columns.category_name, na_action="ignore") for name, each in words.items()}
+    ).astype(object)
     # "None" says that a test was not made. A copy saved by pandas has an empty cell there.
     return found.mask(found == "?").fillna({"max_glu_serum": "none", "a1cresult": "none"})
 
 
-def _labels(text: pa.Table) -> np.ndarray:
-    codes = [cells.trimmed(text[name]).to_pandas().str.split(r"[.,]").str[0] for name in DIAGNOSES]
+def _labels(sheet: Sheet) -> np.ndarray:
+    codes = [
+        cells.trimmed(sheet.text(name)).to_pandas().str.split(r"[.,]").str[0] for name in DIAGNOSES
+    ]
     diagnoses = pd.concat(codes, axis=1)
     return np.column_stack([diagnoses.eq(code).any(axis=1) for code in LABELS]).astype(np.int8)
 

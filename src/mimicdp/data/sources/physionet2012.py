@@ -16,10 +16,9 @@ from mimicdp.data import groups
 from mimicdp.data.cohort import Cohort, Funnel, Purpose, no_labels, stay_table
 from mimicdp.data.locations import data_location, find_file
 from mimicdp.data.mimic.published import MORTALITY_LABEL
-from mimicdp.data.reading import cells
+from mimicdp.data.reading import cells, columns
 from mimicdp.data.reading.folders import StayFile, as_folder, file_contents, read_records
-from mimicdp.data.reading.layout import open_table
-from mimicdp.data.reading.query import read_text
+from mimicdp.data.reading.sheet import read_required
 from mimicdp.data.reading.text import read_bytes
 from mimicdp.data.windows import Summary
 from mimicdp.data.workspace import Workspace
@@ -127,14 +126,14 @@ def _read_set(folder: Path, letter: str) -> tuple[pd.DataFrame, list[StayFile]]:
             f"{folder} must hold {listing} and {name}.tar.gz, or the folder {name}. "
             "Unset data_dir to have them downloaded."
         )
-    table = open_table(path, names := ["RecordID", "In-hospital_death"])
-    text = read_text(table, names)
-    ids = cells.read_names(table, text, "RecordID")
-    cells.refuse_repeats(table, "RecordID", ids)
-    died = cells.read_flags(table, text, names[1:])[:, 0]
+    sheet = read_required(path, names := ["RecordID", "In-hospital_death"])
+    ids = columns.read_unique_ids(sheet, "RecordID")
+    died = columns.read_flags(sheet, names[1:])[:, 0]
+    sheet.check()
     files = file_contents(source)
     absent = np.array([f"{stay}.txt" not in files for stay in ids])
-    cells.refuse_rows(table, "RecordID", absent, f"has no file in {source}, which is incomplete")
+    sheet.refuse("RecordID", absent, f"has no file in {source}, which is incomplete")
+    sheet.check()
     if sum(file.removesuffix(".txt").isdigit() for file in files) > len(ids):
         raise InputError(f"{path} lacks some stays of {source}, and may be truncated.")
     records = [

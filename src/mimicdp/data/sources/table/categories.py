@@ -14,11 +14,11 @@ from mimicdp.core.columns import Column
 from mimicdp.core.errors import InputError
 from mimicdp.data.cohort import Cohort, Encoded
 from mimicdp.data.reading import cells
+from mimicdp.data.reading.columns import category_name, read_categories
 from mimicdp.data.reading.layout import key
 
-_ZERO_FRACTION = re.compile(r"^(\d+)[.,]0{1,2}$", re.ASCII)
-# Data ids depend on the pattern above, which names the features. This one only matches cells.
-_SIGNED_ZERO_FRACTION = re.compile(r"^(-?\d+)[.,]0{1,2}$", re.ASCII)
+_ZERO_FRACTION = re.compile(cells.ZERO_FRACTION, re.ASCII)
+_MAY_BE_A_CATEGORY = {"NA", "N/A", "n/a"}  # North America, or not applicable
 MAX_CATEGORIES = 100
 
 
@@ -59,34 +59,25 @@ def declared_categories(
                 f"Column {name!r} has {len(values):,} declared categories, and needs from 1 to "
                 f"{MAX_CATEGORIES}. Group them, or declare none to have them selected privately."
             )
-    return {
+    found = {
         key(name): found_in(read_categories(pa.chunked_array([list(values)]), missing=()))
         for name, values in declared.items()
     }
+    for name in found.keys() - set(map(key, cohort.reading.table.confirmed)):
+        if not cohort.vocabularies[name].encode(found[name]).features.any():
+            raise InputError(
+                f"No row has any of the categories that release.categories declares for {name!r}. "
+                "Spell them as the table does. If the column is meant to be unused, list it in "
+                "table.confirmed."
+            )
+    return found
 
 
-def read_categories(column: pa.ChunkedArray, missing: Sequence[str] | None) -> pd.Series:
-    """Text in lower case, and NaN where missing. `missing` takes the place of NA and its like."""
-    encoded = column.fill_null("").combine_chunks().dictionary_encode()
-    text = pc.utf8_trim_whitespace(pc.utf8_normalize(encoded.dictionary, "NFKC"))
-    words = pd.Series(pc.utf8_lower(text).to_pylist(), dtype=object)
-    if missing is None:
-        absent = pc.is_in(text, pa.array(cells.MISSING)).to_numpy(zero_copy_only=False)
-    else:
-        numbers = [value for value in map(cells.mark_value, missing) if not np.isnan(value)]
-        absent = words.isin(["", *map(_plain, missing)])
-        absent |= words.map(cells.mark_value).isin(numbers)
-    distinct = pd.Categorical(words.mask(absent))
-    return pd.Series(distinct.take(encoded.indices.to_numpy()))
-
-
-def _plain(text: str) -> str:
-    return pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(text, "NFKC"))).as_py()
-
-
-def category_name(text: str) -> str:
-    """Programs write the code 1 as 1.0 in a column that has gaps."""
-    return _SIGNED_ZERO_FRACTION.sub(r"\1", _plain(text))
+def merged_as_missing(column: pa.ChunkedArray) -> bool:
+    """Whether NA, which may be a category, would be merged with another mark of a missing value."""
+    spellings = pc.utf8_trim_whitespace(pc.unique(column)).fill_null("").to_pylist()
+    marks = set(spellings) & set(cells.MISSING)
+    return len(marks) > 1 and bool(marks & _MAY_BE_A_CATEGORY)
 
 
 def found_in(column: pd.Series) -> list[str]:

@@ -5,31 +5,36 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mimicdp.config.data import TableSettings
 from mimicdp.data.reading import cells
+from mimicdp.data.reading.columns import (
+    INFINITE,
+    category_name,
+    read_categories,
+    refuse_rounded_ids,
+)
 from mimicdp.data.reading.layout import key
 from mimicdp.data.reading.sheet import Sheet
-from mimicdp.data.sources.table.categories import category_name, read_categories
 
 logger = logging.getLogger(__name__)
 
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
-    **dict.fromkeys(["test", "testing"], "test"),
+    **dict.fromkeys(["val", "valid", "validation", "dev", "tuning"], "val"),
+    **dict.fromkeys(["test", "testing", "held_out"], "test"),
 }
 # Cells like these say nothing of a patient, so a message may show them.
 MISSING_MARK = re.compile(
-    r"[^\w\s]{1,3}|_+|unknown|unk|missing|n\.?/?[ad]\.?|not (done|available|recorded)|#[\w/]+[!?]",
+    r"[^\w\s]{1,3}|_+|unknown|unk|missing|n\.?/?[ad]\.?|not (done|available|recorded)"
+    r"|\.[a-z_]|#(div/0|name|null|num|ref|value|wert)[!?]",  # Stata's and SAS's, and Excel's
     re.IGNORECASE,
 )
 BOUND = re.compile(r"[<>≤≥]=?\s*-?[\d.,]+|[\d.,]+\s*\+")
 _OTHER_MARK = re.compile(r"-?\d*[.,]\d+")
-_SET_DECIMAL = 'Set table.decimal to "." or ","'
+EVERY_COLUMN = "*"
 
 
 def cells_for(
@@ -38,60 +43,45 @@ def cells_for(
     """What `table.missing` or `table.positive` lists for this column."""
     if not isinstance(setting, Mapping):
         return setting
-    if name in setting:
-        return setting[name]
-    return next((each for column, each in setting.items() if key(column) == key(name)), None)
+    own = setting.get(name)
+    if own is None:
+        own = next((each for column, each in setting.items() if key(column) == key(name)), None)
+    shared = setting.get(EVERY_COLUMN)
+    return own if shared is None else [*shared, *(own or ())]
 
 
-def decimal_mark(sheet: Sheet, names: Sequence[str]) -> str | None:
-    """The mark that the numbers prove; or None, with the problem noted."""
-    marks = cells.find_marks({name: sheet[name] for name in names}, sheet.delimiter)
-    # A comma in one column may join codes, as in 2,4, and so proves nothing of another column.
-    # Semicolons between the fields are a second sign of a decimal comma.
-    if marks.decimal is None or (
-        marks.doubtful and marks.decimal == "," and sheet.delimiter != ";"
-    ):
-        where = (f"{mark!r} in {listed(each)}" for mark, each in marks.columns.items() if each)
-        sheet.problems.append(
-            "its numbers are ambiguous, as in 1,234 or 1.234, where the mark may be a decimal "
-            f"mark or a thousands separator (there is {' and '.join(where)}). {_SET_DECIMAL}, "
-            "and list any column of codes in table.categorical or table.ignore"
-        )
-        return None
-    if marks.doubtful and sheet.delimiter == ";":
-        logger.warning(
-            "In %s, %r is read as a decimal mark, as in other columns, but could as well separate "
-            "thousands. %s to settle it.",
-            *(listed(marks.doubtful), marks.decimal, _SET_DECIMAL),
-        )
-    return marks.decimal
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more
-
-
-def read_numbers(
-    sheet: Sheet, name: str, mark: str | None, options: TableSettings, *, limit: bool = False
+def read_feature(
+    sheet: Sheet,
+    name: str,
+    mark: str | None,
+    options: TableSettings,
+    *,
+    limit: bool = False,
+    advise: bool = True,
 ) -> np.ndarray:
-    """With `limit`, a number that 32 bits cannot hold becomes the largest that they can."""
+    """A numeric feature, with NaN where it is missing.
+
+    With `limit`, a number that 32 bits cannot hold becomes the largest that they can. With
+    `advise`, a fault is noted with the config keys that would mend it.
+    """
     missing = cells_for(name, options.missing) or ()
     values, wrong = cells.parse_numbers(sheet[name], mark or ".", missing)
     if wrong.any() and mark is None:
         wrong = wrong & cells.parse_numbers(sheet[name], ",", missing)[1]
-    if wrong.any():
-        _refuse_text(sheet, name, wrong, mark, measured=is_measured(values))
+    if wrong.any() and advise:
+        _refuse_text(sheet, name, wrong, mark, measured=_is_measured(values))
+    else:
+        sheet.refuse(name, wrong, "is not a number. Correct the cell, or leave it empty")
     if not (infinite := np.abs(values) > cells.FLOAT32_MAX).any():
         return values
     if limit:
         logger.warning("Column %r has infinite values, which count as very large ones.", name)
     else:
-        sheet.refuse(name, infinite, cells.INFINITE)
+        sheet.refuse(name, infinite, INFINITE)
     return values.clip(-cells.FLOAT32_MAX, cells.FLOAT32_MAX)
 
 
-def is_measured(values: np.ndarray) -> bool:
+def _is_measured(values: np.ndarray) -> bool:
     """Whether a column has more numbers than the 0 and 1 that "no" and "yes" would give."""
     return len(np.unique(values[np.isfinite(values)])) > 2
 
@@ -119,8 +109,16 @@ def _refuse_text(
         sheet.refuse(name, pc.is_in(text, pa.array(found, pa.string())), f"is not a number. {why}")
 
 
-def read_label(sheet: Sheet, name: str, options: TableSettings) -> np.ndarray:
-    """0 or 1, and NaN where unknown."""
+def read_labels(sheet: Sheet, options: TableSettings) -> np.ndarray:
+    """Rows x labels as 0 or 1, and NaN where unknown."""
+    labels = np.full((sheet.rows, len(options.labels)), np.nan, np.float32)
+    for index, name in enumerate(options.labels):
+        if name in sheet:
+            labels[:, index] = _read_label(sheet, name, options)
+    return labels
+
+
+def _read_label(sheet: Sheet, name: str, options: TableSettings) -> np.ndarray:
     missing, positive = cells_for(name, options.missing), cells_for(name, options.positive)
     if positive:
         marks = [*cells.MISSING, *missing] if missing else missing
@@ -135,35 +133,23 @@ def read_label(sheet: Sheet, name: str, options: TableSettings) -> np.ndarray:
     return values
 
 
-def read_ids(sheet: Sheet, name: str, options: TableSettings) -> np.ndarray:
-    """`123.0` is the id 123."""
-    if refuse_rounded_ids(sheet, name):
-        return row_names(sheet.rows)
-    text = cells.trimmed(sheet.text(name))
-    words = [
-        each for each in cells_for(name, options.missing) or () if np.isnan(cells.mark_value(each))
-    ]
-    blank = pc.or_(pc.is_null(text), pc.is_in(text, pa.array([*cells.MISSING, *words])))
-    sheet.refuse(name, blank, "is empty. Fill it in, or remove the row")
-    rounded = pc.match_substring_regex(text, cells.ROUNDED_ID)
-    sheet.refuse(name, rounded, "is an id rounded to the form 1.2E+15. Export ids as text")
-    return cells.without_zero_fraction(pc.if_else(blank, None, text)).to_numpy()
-
-
-def refuse_rounded_ids(sheet: Sheet, name: str) -> bool:
-    if not pa.types.is_floating(sheet[name].type):
-        return False
-    values = sheet[name].to_numpy()
-    if rounded := bool((np.abs(values) >= 2.0 ** (np.finfo(values.dtype).nmant + 1)).any()):
+def refuse_shared_spelling(sheet: Sheet, name: str) -> None:
+    """Refuse names stored in a type under which one row can change the spelling of all others."""
+    if name not in sheet:
+        return
+    stored = sheet.columns[key(name)].type
+    stored = stored.value_type if pa.types.is_dictionary(stored) else stored
+    if pa.types.is_temporal(stored) or (pa.types.is_decimal(stored) and stored.scale):
         sheet.problems.append(
-            f"column {name!r} holds ids as {8 * values.itemsize}-bit floating-point numbers, "
-            "which may have rounded them. Export the ids again, as text or whole numbers"
+            f"column {name!r} is stored as {stored}, in which one row can change how the others "
+            "are spelt. For a release, store it as text"
         )
-    return rounded
+    elif pa.types.is_floating(stored):
+        refuse_rounded_ids(sheet, name)
 
 
 def read_split(sheet: Sheet, name: str, patient: np.ndarray | None) -> np.ndarray:
-    split = cells.read_categories(sheet.text(name)).to_pandas().map(SPLIT_NAMES)
+    split = read_categories(sheet.text(name)).astype(object).map(SPLIT_NAMES)
     sheet.refuse(name, split.isna().to_numpy(), "must be train, val or test")
     if patient is not None:
         first = split.groupby(patient).transform("first")
@@ -174,7 +160,3 @@ def read_split(sheet: Sheet, name: str, patient: np.ndarray | None) -> np.ndarra
 
 def row_names(rows: int) -> np.ndarray:
     return np.char.mod("row%09d", np.arange(1, rows + 1))
-
-
-def repeats(ids: np.ndarray) -> np.ndarray:
-    return pd.Series(ids).duplicated().to_numpy() & pd.notna(ids)

@@ -7,9 +7,10 @@ import numpy as np
 
 from mimicdp.config.data import TableSettings
 from mimicdp.data.reading import cells
+from mimicdp.data.reading.columns import read_categories
 from mimicdp.data.reading.layout import key
 from mimicdp.data.reading.sheet import Sheet
-from mimicdp.data.sources.table.categories import found_in, indicators, read_categories
+from mimicdp.data.sources.table.categories import found_in, indicators
 from mimicdp.data.sources.table.columns import cells_for
 
 MAX_GROUPS = 100

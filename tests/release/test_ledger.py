@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import dp_accounting
 import numpy as np
 import pandas as pd
@@ -9,7 +12,9 @@ import mimicdp
 from mimicdp.privacy.audit import gaussian_lower_bound, guess
 from mimicdp.privacy.ledger import Ledger, rho_for
 from mimicdp.privacy.sums import ALLOWANCE, Sum
-from mimicdp.training.additive.audit import ALPHA, GUESSED_SHARE, audit
+
+AUDIT = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "release_audit.py"))
+ALPHA, GUESSED_SHARE, audit = AUDIT["ALPHA"], AUDIT["GUESSED_SHARE"], AUDIT["audit"]
 
 
 @pytest.mark.parametrize("epsilon", [0.1, 1, 4, 50])

@@ -24,7 +24,7 @@ from mimicdp.data.workspace import workspace_in
 from mimicdp.model.release import release as release_cohort
 from mimicdp.privacy.budget import Budget
 from mimicdp.privacy.ledger import Ledger
-from mimicdp.privacy.sums import ALLOWANCE, Vectors
+from mimicdp.privacy.sums import ALLOWANCE, Patients, Vectors
 
 HEADER = ["person", "age", "flag", "never_seen", "ward", "sex", "died", "sick"]
 
@@ -89,6 +89,7 @@ def table_config(path, rows, **table):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([HEADER, *rows])
     roles = {"labels": ["died", "sick"], "categorical": ["ward", "sex"], **table}
+    roles |= {"decimal": ".", "missing": ["NA"], "confirmed": [*HEADER[1:4], "duplicate rows"]}
     release = {"categories": {"sex": ["f", "m"]}}
     return {"source": "table", "data_dir": path, "table": roles, "release": release}
 
@@ -149,14 +150,17 @@ def test_a_patient_with_several_stays_in_the_raw_icu_tables(tmp_path):
 
 
 @given(
-    arrays(float, (7, 5), elements=st.integers(-4096, 4096)),
+    arrays(np.int16, (7, 5), elements=st.integers(-4096, 4096)),
     arrays(float, (7, 3), elements=st.integers(-65536, 65536)),
     st.floats(1e-3, 1e12),
+    st.integers(1, 10),
+    st.floats(0.05, 1),
 )
-def test_a_clipped_sum_is_the_plain_formula_within_the_grid(values, factors, bound):
+def test_a_clipped_sum_is_the_plain_formula_within_the_grid(values, factors, bound, cap, load):
     products = values[:, :, None] * factors[:, None, :]
     norms = np.linalg.norm(products, axis=(1, 2), keepdims=True)
-    plain = (products / np.maximum(norms, bound)).mean(axis=0)
-    total = Vectors(values, np.full(7, 7)).clipped_sum(factors, bound)
+    rows = products / np.maximum(norms, bound) / max(cap, 7)
+    plain = rows.sum(axis=0) / max(np.linalg.norm(rows, axis=(1, 2)).sum(), load)
+    total = Vectors(values, Patients(np.zeros(7, int), cap)).clipped_sum(factors, bound, load)
     assert total.values / ALLOWANCE == pytest.approx(plain, abs=7 * 4096 / ALLOWANCE)
     assert sum(int(each) ** 2 for each in total.values.flat) <= total.sensitivity**2

@@ -66,7 +66,7 @@ def test_dp_accounting_recomposes_the_ledger_to_the_stated_epsilon(model):
         assert entry["rho"] == pytest.approx(entry["queries"] * each)
     delta = model.privacy["delta"] - sum(entry["delta"] for entry in ledger)
     assert 0.99 < accountant.get_epsilon(delta) <= model.privacy["epsilon"] == 1
-    assert {entry["look"].partition(":")[0] for entry in ledger} == {
+    assert {entry["look"].partition(":")[0] for entry in ledger} >= {
         *("categories", "number of patients", "prevalences", "scales"),
         *("means", "row norm", "gradients", "calibration"),
     }

@@ -44,6 +44,7 @@ def fit(
     patient: str | None = None,
     categories: Mapping[str, Sequence[object] | None] | Sequence[str] | None = None,
     ignore: Sequence[str] | str = (),
+    confirmed: Sequence[str] | str = (),
 ) -> "Model":
     """Train a logistic regression on every row, with everything inside (epsilon, delta).
 
@@ -55,4 +56,12 @@ def fit(
     from mimicdp.model.fitting import fit_table
     from mimicdp.privacy.budget import Budget
 
-    return fit_table(table, labels, Budget(epsilon, delta), patient, categories, ignore)
+    return fit_table(
+        table,
+        labels,
+        Budget(epsilon, delta),
+        patient=patient,
+        categories=categories,
+        ignore=ignore,
+        confirmed=confirmed,
+    )

@@ -17,7 +17,8 @@ COMMANDS = {
     "partial": "write tables, figures and a report from the finished studies",
     "export": "save a study's chosen model as one file",
     "predict": "score a file with an exported or released model",
-    "release": "train one linear model that may be published, under one total epsilon",
+    "evaluate": "measure a saved model on a labelled file, such as another hospital's",
+    "release": "train one model that may be published, under one total epsilon",
     "check": "test this machine before a long run",
 }
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -120,9 +120,12 @@ def test_a_patient_counts_once_however_many_rows_they_have(seeded_noise):
     assert "patient" in model.privacy["unit"] and "person" not in model.features
 
 
-def test_a_patient_column_left_among_the_features_is_pointed_out(seeded_noise, caplog):
-    model = mimicdp.fit(patients(50)[0].assign(patient_id=7), "died", 1, ignore="ward")
-    assert "'patient_id' is used as a feature" in caplog.text
+def test_a_patient_column_left_among_the_features_is_refused_unless_confirmed(seeded_noise):
+    table = patients(50)[0].assign(patient_id=np.arange(50) // 2)
+    with pytest.raises(InputError, match=r"'patient_id'.*patient's id") as refusal:
+        mimicdp.fit(table, "died", 1, ignore="ward")
+    assert "table." not in str(refusal.value)
+    model = mimicdp.fit(table, "died", 1, ignore="ward", confirmed="patient_id")
     assert model.privacy["unit"].startswith("one row")
 
 

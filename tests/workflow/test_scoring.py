@@ -51,9 +51,9 @@ def model(tmp_path_factory):
     return path, mimicdp.load_model(path).predict(features)
 
 
-def predict(model, source):
+def predict(model, source, *flags):
     output = source.with_name("scores.csv")
-    status = main(["predict", str(model), str(source), str(output)])
+    status = main(["predict", str(model), str(source), str(output), *flags])
     assert output.exists() == (status == 0)
     return pd.read_csv(output, dtype={"Visit": str}) if status == 0 else None
 
@@ -114,10 +114,11 @@ def test_a_function_with_the_same_layers_and_other_outputs_is_refused(
     assert main([*arguments, "renamed:build"]) == 0
 
 
-def test_one_row_is_read_in_the_trained_number_format(model, tmp_path):
+def test_an_ambiguous_number_needs_its_decimal_mark(model, tmp_path):
     (tmp_path / "new.csv").write_text("visit;a;b;c;d;ward;icd\n=1+1;1,234;0;0;0;?;250\n")
     row = pd.DataFrame({"a": [1.234], "b": 0, "c": 0, "d": 0, "ward": None, "icd": 250})
-    scores = predict(model[0], tmp_path / "new.csv")
+    assert predict(model[0], tmp_path / "new.csv") is None
+    scores = predict(model[0], tmp_path / "new.csv", "--decimal", ",")
     assert scores.Visit[0] == "'=1+1"
     assert scores.sick[0] == pytest.approx(mimicdp.load_model(model[0]).predict(row).sick[0])
 

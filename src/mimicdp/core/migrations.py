@@ -37,8 +37,9 @@ def upgrade(kind: Kind, path: Path, version: object, content: Content) -> Conten
 def _model_from_1(path: Path, old: Arrays) -> Arrays:
     """Version 1 had one layout for releases and another for exports, and untyped columns."""
     description, arrays = _release_from_1(old) if "release" in old else _export_from_1(old)
-    categorical = description["reading"].get("table", {}).get("categorical", ())
-    columns = stored_columns(description.pop("features"), categorical)
+    table = description["reading"].get("table", {})
+    table |= {"decimal": None, "encoding": None}  # each new file is now read on its own terms
+    columns = stored_columns(description.pop("features"), table.get("categorical", ()))
     labels = len(description["labels"])
     return arrays | {
         "model": json.dumps(description | {"columns": [asdict(each) for each in columns]}),

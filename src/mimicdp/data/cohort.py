@@ -23,6 +23,8 @@ class Purpose:
     private: bool = False
     # For scoring: those of the model. The rows then need no split and no smallest number.
     columns: Sequence[Column] | None = None
+    # For releasing or scoring a model that reads the hourly series.
+    hourly: bool = False
 
 
 RESEARCH, RELEASE = Purpose(), Purpose(private=True)

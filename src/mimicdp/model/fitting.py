@@ -13,9 +13,22 @@ from mimicdp.model.model import Model
 from mimicdp.model.release import release
 from mimicdp.privacy.budget import Budget
 
+ARGUMENTS = {
+    **{f"table.{name}": name for name in ("labels", "patient", "ignore", "confirmed")},
+    **{f"release.{name}": name for name in ("categories", "model", "settings")},
+    "table.categorical": "categories",
+}
+
 
 def fit_table(
-    table: pd.DataFrame, labels: Any, budget: Budget, patient: Any, categories: Any, ignore: Any
+    table: pd.DataFrame,
+    labels: Any,
+    budget: Budget,
+    *,
+    patient: Any,
+    categories: Any,
+    ignore: Any,
+    confirmed: Any,
 ) -> Model:
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"table must be a pandas DataFrame, got {type(table).__name__}.")
@@ -26,6 +39,7 @@ def fit_table(
         patient=None if patient is None else str(patient),
         categorical=_names(categories),
         ignore=_names(ignore),
+        confirmed=_names(confirmed),
     )
     listed = categories.items() if isinstance(categories, Mapping) else ()
     declared = {str(name): _names(values) for name, values in listed if values is not None}
@@ -38,7 +52,8 @@ def fit_table(
 
 def _in_terms_of_fit(message: str) -> str:
     """Replace the config keys in the reader's advice by the arguments of `fit`."""
-    message = message.replace("table.categorical", "categories").replace("table.ignore", "ignore")
+    for key, argument in ARGUMENTS.items():
+        message = message.replace(key, argument)
     if "table.missing" in message or "table.positive" in message:
         message += (
             "\nfit has no such keys: in the DataFrame, use NaN for missing and 0/1 for labels."

@@ -18,7 +18,7 @@ from mimicdp.data.cohort import Cohort
 from mimicdp.data.transform import Transform
 from mimicdp.model.card import model_card
 from mimicdp.model.destination import card_path, check_destination
-from mimicdp.model.new_rows import as_frame, read_rows
+from mimicdp.model.new_rows import as_frame, read_frame
 from mimicdp.training.additive.predictor import Additive
 
 if TYPE_CHECKING:
@@ -83,9 +83,8 @@ class Model:
         A Series or a dict of single values is one row. An LSTM takes the columns of
         series.parquet, and its result is indexed by stay.
         """
-        frame, hourly = as_frame(rows), self.predictor.hourly
-        cohort = read_rows(frame, self.transform, self.reading, hourly=hourly)
-        index = pd.Index(cohort.stays["stay"]) if hourly else frame.index
+        cohort = read_frame(self, frame := as_frame(rows))
+        index = pd.Index(cohort.stays["stay"]) if self.predictor.hourly else frame.index
         return pd.DataFrame(self.risks(cohort), index=index, columns=self.labels)
 
     def risks(self, cohort: Cohort) -> np.ndarray:

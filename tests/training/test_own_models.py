@@ -122,6 +122,7 @@ def test_a_broken_file_gets_its_cause(source, message):
         ("h = h / h.max().detach().clamp(min=20)", "", "another row's output"),
         ("h = h - h.mean(0) * self.training", "", "another row's output"),
         ("h = h + (h.mean(0) - h.mean(0).detach())", "", "another row's"),
+        ("h = h - h.mean(0) * (not self.training)", "", "in evaluation mode"),
         ("h = h / len(h)", "", "size or order"),
         ("h = nn.functional.dropout(h, 0.2, self.training) / len(h)", "", "size or order"),
         ("h = h + x @ self.first.weight.T", "", "differs from autograd's"),

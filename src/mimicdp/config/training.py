@@ -1,6 +1,7 @@
 """Training settings as the config gives them -> those that a study fixes, and those it searches."""
 
 import math
+from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any
 
@@ -18,9 +19,17 @@ from mimicdp.config.space import (
     extremes,
     is_whole,
 )
+from mimicdp.core.errors import InputError
 
 PRIVACY_SETTINGS = ("noise_multiplier", "clipping_bound", "clipping", "accountant")
 SIGMOID_SETTINGS = ("sigmoid_scale", "sigmoid_temperature", "sigmoid_offset")
+NOT_IN_A_RELEASE = {
+    "model": "release.model names the model",
+    "noise_multiplier": "the noise follows from epsilon",
+    "accountant": "the ledger does the accounting",
+    "clipping": "a release clips to a fixed bound",
+    "max_seconds": "the time that a step takes depends on the patients",
+}
 DEFAULTS = Hyperparameters().model_dump()
 
 
@@ -75,6 +84,38 @@ def parse_settings(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 TrainingSettings = Annotated[dict[str, Any], AfterValidator(parse_settings)]
+
+
+def release_hyperparameters(
+    model: str, given: Mapping[str, Any], usual: Mapping[str, Any] = {}
+) -> Hyperparameters:
+    """A released network's settings: those `given` in release.settings, and else the `usual`."""
+    try:
+        chosen = {**parse_settings(dict(given)), "model": parse_value("model", model)}
+        _check_for_release(chosen, given)
+        unused = settings_without_effect({**DEFAULTS, **usual, **chosen}, private=True)
+        if idle := sorted(unused & chosen.keys()):
+            raise ValueError(f"{idle[0]} has no effect on this {model}; remove it")
+        used = {name: value for name, value in usual.items() if name not in unused}
+        settings = combine(used | chosen | {"noise_multiplier": "calibrated"}, {})
+        settings.check_private()
+    except ValueError as error:
+        reason = describe(error) if isinstance(error, ValidationError) else error
+        raise InputError(f"release.settings: {reason}.") from None
+    return settings
+
+
+def _check_for_release(chosen: dict[str, Any], given: Mapping[str, Any]) -> None:
+    if model_of(chosen["model"]).inputs == "images":
+        raise ValueError(
+            f"a release reads a table or hourly series, and not the {chosen['model']}'s images"
+        )
+    for name in sorted(NOT_IN_A_RELEASE.keys() & given.keys()):
+        raise ValueError(f"{name} cannot be set, as {NOT_IN_A_RELEASE[name]}")
+    for name in (name for name, value in chosen.items() if isinstance(value, Range | Choices)):
+        raise ValueError(f"{name} needs one value, as a search would spend epsilon on each trial")
+    if chosen.get("optimizer") == "sgd" and "learning_rate" not in chosen:
+        raise ValueError("optimizer: sgd needs a learning_rate, as the default one suits Adam")
 
 
 def resolve(chosen: dict[str, Any], *, private: bool) -> tuple[dict, dict[str, Dimension]]:

@@ -1,5 +1,6 @@
 """A data set as tensors that stay on the device."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -82,15 +83,20 @@ def series_splits(dataset: Dataset, path: Path, device: torch.device) -> Splits:
     return _splits(dataset, inputs, transform, device)
 
 
+def shape_of(columns: Sequence[Column], outputs: int, *, hourly: bool = False) -> Shape:
+    """A series has a mask channel beside each variable."""
+    groups = tuple(pools(columns).values())
+    pooled = groups if 0 < len(groups) < len(columns) else None
+    return Shape(len(columns) * (2 if hourly else 1), outputs, pools=pooled)
+
+
 def _splits(dataset: Dataset, inputs: list, transform: Transform, device: torch.device) -> Splits:
     columns = transform.columns
-    groups = tuple(pools(columns).values())
-    shape = Shape(
-        inputs=len(columns) * (2 if isinstance(inputs[0], Sequences) else 1),
-        outputs=dataset.labels.shape[1],
+    hourly = isinstance(inputs[0], Sequences)
+    shape = replace(
+        shape_of(transform.columns, dataset.labels.shape[1], hourly=hourly),
         multiclass=dataset.multiclass,
         image=dataset.info.image_shape,
-        pools=groups if 0 < len(groups) < len(columns) else None,
     )
     train, val, test = (
         Examples(x, torch.from_numpy(dataset.y(split)).to(device), shape)

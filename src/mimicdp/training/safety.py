@@ -143,6 +143,7 @@ class Probe:
         self._check_rows_stay_apart()
         self._check_opacus_gradients()
         self._check_a_row_alone()
+        self._check_predictions_stay_apart()
 
     def _check_state(self) -> None:
         model = copy.deepcopy(self.model)
@@ -218,6 +219,14 @@ class Probe:
             alone = self._by_autograd(model, self.x[row : row + 1], 0)
             if _differ(self._by_autograd(model, self.x, row), alone, OTHER_SHAPE):
                 raise Unfit(f"a row's gradient depends on the batch's size or order, {MIXING}")
+
+    @torch.no_grad()
+    def _check_predictions_stay_apart(self) -> None:
+        """A release calibrates on its rows' predictions, and bounds each patient's part in that."""
+        model = copy.deepcopy(self.model).eval()
+        usual, others = _seeded(model, self.x), torch.cat([self.x[:1], self.x[1:] * -100])
+        if _differ(_seeded(model, others)[:1], usual[:1], SAME_SHAPE):
+            raise Unfit(f"in evaluation mode, one row's output depends on the others, {MIXING}")
 
     def draws_random_numbers(self) -> bool:
         before = torch.get_rng_state()

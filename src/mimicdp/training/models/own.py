@@ -65,22 +65,25 @@ def check_unchanged(study: Study) -> None:
 
 
 @contextmanager
-def planned_model(study: Study) -> Iterator[None]:
-    """Build only the model that the study's id stands for, and fail if its files change.
-
-    The first load serves every build within, since an edit may be undone again before the end.
-    """
-    model = study.fixed.get("model", "")
-    if ":" not in model:
+def pinned_model(model: str) -> Iterator[None]:
+    """Let the user's file as it is now serve every build within, however it is edited meanwhile."""
+    if ":" not in model or model in _pinned:
         yield
         return
-    check_unchanged(study)
     _pinned[model] = import_builder(model)
     try:
-        check_unchanged(study)
         yield
     finally:
         del _pinned[model]
+
+
+@contextmanager
+def planned_model(study: Study) -> Iterator[None]:
+    """Build only the model that the study's id stands for, and fail if its files change."""
+    check_unchanged(study)
+    with pinned_model(study.fixed.get("model", "")):
+        check_unchanged(study)  # it may have changed while it loaded
+        yield
     check_unchanged(study)  # the function may import more of the project's files as it runs
 
 

@@ -1,6 +1,6 @@
 """A guarantee per patient on Diabetes-130: all of a patient's rows beside the first alone.
 
-    python -m benchmarks.patients RESULTS_DIR    # of the diabetes130 preset, with its features built
+    python -m benchmarks.patients RESULTS_DIR    # of the diabetes130 preset, once it has features
 
 Each unit tries the same settings, and the best on validation is trained on two more seeds.
 """

@@ -1,5 +1,6 @@
 """`mimicdp check` passes on a sound machine, and each of its checks can fail."""
 
+import re
 import subprocess
 from argparse import Namespace
 
@@ -84,6 +85,14 @@ def test_the_largest_ends_of_a_search_are_the_ones_tried(settings):
 def test_a_card_is_shared_as_far_as_its_idle_time_and_its_memory_allow():
     seconds = {1: 1.0, 2: 1.0, 4: 1.3, 8: 2.4}
     assert [capacity.studies_per_gpu(seconds, (peak, 16)) for peak in (1, 6, 15)] == [4, 2, 1]
+
+
+@pytest.mark.parametrize(("status", "advice"), [(0, "4$"), (1, "1, as a second process cannot")])
+def test_sharing_is_advised_only_if_a_second_process_starts(settings, monkeypatch, status, advice):
+    monkeypatch.setattr(capacity, "studies_per_gpu", lambda *_: 4)
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: subprocess.CompletedProcess([], status))
+    with check.Node(settings) as node:
+        assert re.search(f"studies_per_gpu: {advice}", node.speed())
 
 
 def test_a_job_that_never_ran_does_not_pass_on_an_earlier_report(settings, tmp_path, monkeypatch):

@@ -29,10 +29,12 @@ def cards(monkeypatch):
         for name, function in stand_ins.items():
             monkeypatch.setattr(torch.cuda, name, function)
 
-    monkeypatch.setattr(devices.os, "environ", {})
+    monkeypatch.setattr(devices.os, "environ", {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"})
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
     monkeypatch.setattr(torch.backends.cudnn, "deterministic", False)
-    return install
+    torch.backends.cuda.matmul.allow_tf32 = True
+    yield install
+    torch.backends.cuda.matmul.allow_tf32 = False
 
 
 def claimed(choice, folder):
@@ -71,12 +73,14 @@ def test_the_usable_card_is_taken_with_exact_and_repeatable_kernels(cards, tmp_p
     cards(V100, card)
     assert claimed("auto", tmp_path) == "cuda:1"
     assert torch.backends.cudnn.deterministic
-    assert not torch.backends.cudnn.allow_tf32
+    assert not (torch.backends.cudnn.allow_tf32 or torch.backends.cuda.matmul.allow_tf32)
+    assert "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE" not in devices.os.environ
 
 
-def test_a_driver_that_does_not_start_is_explained(cards, tmp_path, monkeypatch):
+@pytest.mark.parametrize("error", [RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError])
+def test_a_driver_that_does_not_start_is_explained(cards, tmp_path, monkeypatch, error):
     def fail(_):
-        raise RuntimeError("The NVIDIA driver on your system is too old")
+        raise error("The NVIDIA driver on your system is too old")
 
     cards(A100)
     monkeypatch.setattr(torch.cuda, "set_device", fail)

@@ -1,5 +1,6 @@
 import itertools
 import warnings
+from functools import partial
 
 import pytest
 import torch
@@ -95,17 +96,25 @@ def test_the_fused_engine_refuses_a_layer_that_it_does_not_know(layer):
     run = training(data)
     run.initial[0][2] = layer
     with pytest.raises(TypeError, match="does not know"):
-        fused.FusedEngine(run.initial, data, run.settings, 1)
+        fused.FusedEngine(run.initial, data, run.settings)
 
 
-def test_torchs_private_adam_kernel_still_does_what_its_public_adam_does():
-    run = training(examples(), weight_decay=0.1)
+@pytest.mark.parametrize(
+    ("settings", "kind"),
+    [
+        ({}, torch.optim.Adam),
+        ({"optimizer": "sgd"}, torch.optim.SGD),
+        ({"optimizer": "sgd", "momentum": 0.7}, partial(torch.optim.SGD, momentum=0.7)),
+    ],
+)
+def test_the_optimizers_are_those_of_torch(settings, kind):
+    run = training(examples(), weight_decay=0.1, **settings)
     weights = nn.Parameter(run.engine.weights.clone())
-    adam = torch.optim.Adam([weights], lr=0.02, weight_decay=0.1)
+    theirs = kind([weights], lr=0.02, weight_decay=0.1)
     for scale in (1, 1e-8, 30):
         weights.grad = run.engine.total.normal_(0, scale) / run.plan.expected_batch_size
-        adam.step()
-        run.engine.update()
+        theirs.step()
+        run.optimizer.step()
     torch.testing.assert_close(run.engine.weights, weights.detach())
 
 

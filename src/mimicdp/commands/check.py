@@ -16,6 +16,7 @@ import torch
 from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.config.description import UNBUILT
 from mimicdp.config.expansion import expand, trials_needed
+from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.settings import Settings
 from mimicdp.config.space import Range, combine
 from mimicdp.config.study import Study
@@ -28,7 +29,7 @@ from mimicdp.search.runner import run_study
 from mimicdp.search.store import Store
 from mimicdp.search.trial import run_trial
 from mimicdp.training import capacity, self_test
-from mimicdp.training.device import claim_device, device_name
+from mimicdp.training.device import can_be_shared, claim_device, device_name
 from mimicdp.training.examples import Examples, Splits, load_splits
 from mimicdp.training.invented import FEATURES, ROWS, invented_examples
 
@@ -186,10 +187,14 @@ class Node(ExitStack):
         data, seeds = self.data(), self.settings.seeds[:3]
         multiples = [1] if self.device.type == "cpu" else [1, 2, 4, 8]
         sizes = {k: k * BATCH_SIZE for k in multiples if k == 1 or k * BATCH_SIZE < len(data)}
-        seconds = {k: capacity.step_seconds(data, seeds, size) for k, size in sizes.items()}
+        load = capacity.Load(Hyperparameters(), seeds, private=True)
+        seconds = {k: capacity.step_seconds(load, data, size) for k, size in sizes.items()}
         advice = capacity.studies_per_gpu(seconds, capacity.memory_use(self.device))
+        alone = advice > 1 and not can_be_shared(self.device)
         return (
             f"a step of the default model takes {seconds[1] * 1000:.2f} ms at batch "
             f"{min(BATCH_SIZE, len(data))} and seeds: {len(seeds)}. "
-            f"Recommended: studies_per_gpu: {advice}"
+            f"Recommended: studies_per_gpu: {1 if alone else advice}"
+            + ", as a second process cannot use this card"
+            * alone
         )

@@ -4,9 +4,9 @@ import math
 import tempfile
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -23,16 +23,17 @@ from mimicdp.config.study import Study, StudyTask
 from mimicdp.core.errors import InputError
 from mimicdp.core.progress import progress
 from mimicdp.data.dataset import Dataset, load_dataset
-from mimicdp.privacy.plan import Plan, make_plan
+from mimicdp.privacy.plan import LARGEST_NOISE, make_plan
 from mimicdp.search.axes import distributions, from_unit
-from mimicdp.search.outcome import best_of
-from mimicdp.search.store import Store
+from mimicdp.search.progress import Progress
+from mimicdp.search.schedule import SearchBudget
+from mimicdp.training.capacity import Load, step_seconds
 from mimicdp.training.device import claim_device, device_name
 from mimicdp.training.examples import Examples, load_splits
 from mimicdp.training.invented import ROWS, invented_examples
-from mimicdp.training.loop import Training, seed_groups
+from mimicdp.training.loop import seed_groups
 
-DRAWS = 6
+DRAWS = 64  # enough to meet the smallest batches, whose many steps take longest
 # A guided search goes straight to long trainings: the part of each range above this position.
 GUIDED_FROM = {"epochs": 0.7, "noise_multiplier": 0.3, "batch_size": 0.2}
 
@@ -57,31 +58,23 @@ class Clock:
             )
         return self._data[series]
 
-    def seconds(self, settings: Hyperparameters, plan: Plan, seeds: tuple[int, ...]) -> float:
+    def step_seconds(self, settings: Hyperparameters, study: Study, batch_size: float) -> float:
+        """For all the study's seeds."""
         size = round(2 * math.log2(fmean(settings.hidden_widths or [1])))
-        group = seed_groups(settings, seeds)[0]
-        kind = (settings.model, settings.engine, settings.depth, settings.normalization == "none")
-        key = (*kind, size, plan.private, len(group))
+        load = Load(settings, tuple(seed_groups(settings, study.seeds)[0]), study.private)
+        kind = (settings.model, settings.engine, settings.features, settings.depth)
+        key = (*kind, settings.normalization == "none", size, load.private, len(load.seeds))
         if key not in self._lines:
-            sizes = np.array(settings.kind.timed_batches)
-            small, large = (self._time(settings, plan, group, batch) for batch in sizes)
-            slope = max(large - small, 0) / (sizes[1] - sizes[0])
+            data = self.data(settings.model)
+            sizes = np.minimum(settings.kind.timed_batches, len(data)).tolist()
+            small, large = (step_seconds(load, data, batch) / len(load.seeds) for batch in sizes)
+            slope = max(large - small, 0) / max(sizes[1] - sizes[0], 1)
             self._lines[key] = np.array([slope, max(small - slope * sizes[0], 0)])
-        training = plan.steps * np.polyval(self._lines[key], plan.expected_batch_size)
-        return len(seeds) * min(float(training), settings.max_seconds or math.inf)
-
-    def _time(self, settings: Hyperparameters, plan: Plan, seeds: object, batch: int) -> float:
-        data, steps = self.data(settings.model), 4
-        batch = min(batch, len(data))
-        plan = replace(plan, sample_rate=batch / len(data), expected_batch_size=batch, steps=steps)
-        unlimited = settings.model_copy(update={"max_seconds": None})
-        training = Training(unlimited, plan, data, seeds)  # type: ignore[arg-type]
-        totals = [training.run(step / steps).seconds for step in range(1, steps + 1)]
-        return median(np.diff(totals))
+        return len(study.seeds) * float(np.polyval(self._lines[key], batch_size))
 
 
 def _draws(study: Study) -> list[Hyperparameters]:
-    """A Latin hypercube, so that a few draws cover every range."""
+    """A Latin hypercube, so that the draws cover every range."""
     generator, columns = np.random.default_rng(int(study.id[1:], 16)), {}
     for name, axis in distributions(study).items():
         positions = ((generator.permutation(DRAWS) + 0.5) / DRAWS).tolist()
@@ -97,26 +90,24 @@ def _draws(study: Study) -> list[Hyperparameters]:
 
 def _trial_seconds(study: Study, clock: Clock) -> np.ndarray:
     """The seconds that a typical trial takes, and those that the longest takes."""
-    costs = []
-    for settings in _draws(study):
-        settings = settings.model_copy(update={"accountant": "rdp"})  # quicker, and close enough
-        rows = len(clock.data(settings.model))
-        plan = make_plan(settings, rows=rows, epsilon=study.epsilon, delta=study.delta)
-        costs.append(clock.seconds(settings, plan, study.seeds) if plan.steps else 0.0)
+    draws = _draws(study)
+    rows = len(clock.data(draws[0].model))
+    plans = [make_plan(each, rows=rows, epsilon=None, delta=None) for each in draws]
+    # Calibrated noise lets every step fit, as the largest noise does.
+    noise = [
+        LARGEST_NOISE if each.noise_multiplier == "calibrated" else each.noise_multiplier
+        for each in draws
+    ]
+    budget = SearchBudget(rows, study.epsilon, study.delta, step_seconds=(0, 0))
+    allowed = budget.allowed_steps(np.array([plan.sample_rate for plan in plans]), np.array(noise))
+    costs = [
+        min(
+            int(min(plan.steps, most)) * clock.step_seconds(each, study, plan.expected_batch_size),
+            len(study.seeds) * (each.max_seconds or math.inf),
+        )
+        for each, plan, most in zip(draws, plans, allowed, strict=True)
+    ]
     return np.array([fmean(costs), max(costs)])
-
-
-def _remaining(task: StudyTask, results_dir: Path) -> int:
-    """Trials and final seeds. With final seeds a trial has one seed, so both cost the same."""
-    if task.marker(results_dir).exists():
-        return 0
-    if task.study.releases_best_only:  # how many it has run is secret
-        return task.trials
-    store = Store(results_dir, task.study.id)
-    outcomes = store.outcomes(task.trials)
-    chosen = (best_of(outcomes[:budget]) for budget in task.budgets if budget <= len(outcomes))
-    trained = sum(len(store.finals(best, task.final_seeds)) for best in chosen)
-    return task.trials - len(outcomes) + task.final_seeds * len(task.budgets) - trained
 
 
 def _tasks(points: list[Point]) -> list[tuple[str, StudyTask]]:
@@ -147,7 +138,8 @@ def run(arguments: Namespace) -> str:
     ):
         clock = Clock(dataset, folder, device)
         for count, (name, task) in enumerate(tasks, start=1):
-            if remaining := _remaining(task, settings.results_dir):
+            state = Progress(task, settings.results_dir)
+            if remaining := state.wanted - state.done:
                 trials[name] += remaining
                 seconds[name] += remaining * _trial_seconds(task.study, clock)
             report(count)

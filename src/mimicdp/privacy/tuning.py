@@ -2,15 +2,7 @@
 
 from collections.abc import Sequence
 
-from mimicdp.privacy.accounting import (  # noqa: F401
-    ORDERS,
-    Mechanism,
-    conversion_cost,
-    rdp_epsilon,
-    step_divergences,
-)
-
-composed_epsilon = rdp_epsilon
+from mimicdp.privacy.accounting import ORDERS, Mechanism
 
 
 def repeat_and_select_epsilon(candidate: Mechanism, mean_trials: int, delta: float) -> float:

@@ -23,6 +23,7 @@ from mimicdp.training.self_test import short_training
 GB = 1e9
 COPIES_OF_WEIGHTS = 6  # the first, the current, the sum of gradients, Adam's two, and the result
 CUDA_CONTEXT = 0.6 * GB  # an allowance for each process, which torch's own count leaves out
+MOST_TIMED_STEPS, ROUND_SECONDS = 64, 0.03
 
 
 class Load(NamedTuple):
@@ -95,10 +96,14 @@ def _too_large(load: Load, there: float) -> InputError:
     )
 
 
-def step_seconds(data: Examples, seeds: tuple[int, ...], batch_size: int, steps: int = 10) -> float:
-    training = short_training(Hyperparameters(batch_size=batch_size), data, seeds, True, 4 * steps)
-    totals = [training.run(round / 4).seconds * len(seeds) for round in (1, 2, 3, 4)]
-    return float(median(np.diff(totals))) / steps
+def step_seconds(load: Load, data: Examples, batch_size: int) -> float:
+    """The time of one step of all the load's seeds: the median of three rounds, after a first."""
+    settings = load.settings.model_copy(update={"batch_size": batch_size})
+    training = short_training(settings, data, load.seeds, load.private, steps=MOST_TIMED_STEPS)
+    first = training.run(1 / MOST_TIMED_STEPS).seconds
+    steps = int(np.clip(ROUND_SECONDS / max(first, 1e-9), 1, MOST_TIMED_STEPS // 4))
+    totals = [first] + [training.run((1 + n * steps) / MOST_TIMED_STEPS).seconds for n in (1, 2, 3)]
+    return float(median(np.diff(totals))) * len(load.seeds) / steps
 
 
 def studies_per_gpu(seconds: dict[int, float], memory: tuple[float, float]) -> int:

@@ -6,16 +6,17 @@ import os
 import re
 import shlex
 import socket
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import torch
 
 from mimicdp.core.errors import InputError
-from mimicdp.core.locks import exclusive
+from mimicdp.core.locks import if_free
 
 logger = logging.getLogger(__name__)
 
@@ -86,7 +87,7 @@ def _install_command(backend: str) -> str:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except RuntimeError as error:
+    except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
         cause = str(error).partition("\n")[0]
         raise UnusableGpu(
             f"CUDA does not start: {cause}\nSee with nvidia-smi whether the card is free. If the "
@@ -95,7 +96,10 @@ def _explained() -> Iterator[None]:
 
 
 def _started(index: int) -> torch.device:
-    # cuDNN would otherwise round to TF32, and add in an order that differs from run to run.
+    # Rounding to TF32 would let clipped norms pass the bound, and cuDNN would otherwise add in an
+    # order that differs from run to run.
+    os.environ.pop("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", None)
+    torch.backends.cuda.matmul.allow_tf32 = False
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.backends.cudnn.allow_tf32, torch.backends.cudnn.deterministic = False, True
     device = torch.device("cuda", index)
@@ -112,13 +116,17 @@ def least_busy_gpu(gpus: int, folder: Path) -> Iterator[int]:
         yield 0
         return
     folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        for slot in itertools.count():
-            with suppress(InputError):
-                path = folder / f"{socket.gethostname()}-{slot}.lock"
-                stack.enter_context(exclusive(path, "The slot is taken.", wait=False))
-                break
-        yield slot % gpus
+    for slot in itertools.count():
+        with if_free(folder / f"{socket.gethostname()}-{slot}.lock") as held:
+            if held:
+                yield slot % gpus
+                return
+
+
+def can_be_shared(device: torch.device) -> bool:
+    """Whether a second process can use the card. In exclusive-process mode, it cannot."""
+    code = f"import torch; torch.ones(1, device='{device}').item()"
+    return subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
 
 
 def device_name(device: torch.device) -> str:

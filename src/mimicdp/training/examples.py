@@ -91,7 +91,6 @@ def shape_of(columns: Sequence[Column], outputs: int, *, hourly: bool = False) -
 
 
 def _splits(dataset: Dataset, inputs: list, transform: Transform, device: torch.device) -> Splits:
-    columns = transform.columns
     hourly = isinstance(inputs[0], Sequences)
     shape = replace(
         shape_of(transform.columns, dataset.labels.shape[1], hourly=hourly),

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
 
 import torch
 from torch import Tensor, nn
@@ -20,17 +19,10 @@ from mimicdp.training.sampling import Batch, Part
 SLICE_VALUES = {"cpu": 1_250_000, "other": 2**27}
 
 
-def _counts(device: torch.device) -> Iterator[Tensor]:
-    """1, 2, 3, ... on the device, made many at a time so that counting launches nothing."""
-    for start in count(1, 128):
-        yield from torch.arange(start, start + 128, device=device).float()
-
-
 class FusedEngine:
     def __init__(
-        self, models: Sequence[nn.Module], data: Examples, settings: Hyperparameters, divisor: float
+        self, models: Sequence[nn.Module], data: Examples, settings: Hyperparameters
     ) -> None:
-        self.settings, self.divisor, self.models = settings, divisor, models
         first = next(models[0].children())
         if type(first) is not InputLayer:
             raise TypeError("the fused engine needs a model that begins with an InputLayer")
@@ -44,8 +36,7 @@ class FusedEngine:
         self.norm_margin = self.x.new_tensor(NORM_MARGIN)
         flat = [nn.utils.parameters_to_vector(model.parameters()).detach() for model in models]
         self.weights = torch.stack(flat).to(self.x)
-        self.total, self.first_moment, self.second_moment = self.x.new_zeros(3, *self.weights.shape)
-        self.counts = _counts(self.x.device)
+        self.total = torch.zeros_like(self.weights)
         self.layers = list(self._layers(models[0]))
         self.values_per_stay = values_per_stay(self.layers)
         self.memory = self.x.new_empty(0)
@@ -148,34 +139,6 @@ class FusedEngine:
             if isinstance(layer, GroupNorm):
                 torch.mul(d, layer.x, out=gradients.dx[layer])
             d = layer.backward(d, gradients.backward.get(layer))
-
-    def update(self) -> None:
-        rate, decay = self.settings.learning_rate, self.settings.weight_decay
-        if self.settings.optimizer == "sgd":
-            velocity = self.total.add_(self.weights, alpha=decay * self.divisor)
-            if self.settings.momentum:
-                moment = self.first_moment
-                velocity = torch.add(velocity, moment, alpha=self.settings.momentum, out=moment)
-            self.weights.add_(velocity, alpha=-rate / self.divisor)
-            return
-        # This is the kernel of torch.optim.Adam, whose Python side takes seconds to import. It is
-        # private, so pyproject.toml bounds torch's version and the tests compare the two. Adam
-        # ignores the gradient's scale, so scaling eps and the decay stands in for the division.
-        torch._fused_adam_(
-            [self.weights],
-            [self.total],
-            [self.first_moment],
-            [self.second_moment],
-            [],
-            [next(self.counts)],
-            lr=rate,
-            beta1=0.9,
-            beta2=0.999,
-            weight_decay=decay * self.divisor,
-            eps=1e-8 * self.divisor,
-            amsgrad=False,
-            maximize=False,
-        )
 
     def buffers(self, seed: int) -> list[Tensor]:
         """Batch norm's running means and variances, in the order of the model's own."""

@@ -1,4 +1,4 @@
-"""The one training loop: sample, noise, step.
+"""The training loop of every network: sample, noise, step.
 
 With the fused engine and no time limit, a step never waits for a GPU.
 """
@@ -19,6 +19,7 @@ from mimicdp.training.examples import Examples
 from mimicdp.training.fused import FusedEngine
 from mimicdp.training.model import build_model, trainable
 from mimicdp.training.module_engine import ModuleEngine
+from mimicdp.training.optimizer import Optimizer
 from mimicdp.training.sampling import Batch, batches, patient_batches
 from mimicdp.training.streams import sampler_and_noise_seed
 
@@ -65,7 +66,10 @@ class Training:
             build_model(settings, data.shape, seed=seed, private=plan.private) for seed in seeds
         ]
         engine = FusedEngine if is_fused(settings) else ModuleEngine
-        self.engine = engine(self.initial, data, settings, plan.expected_batch_size)
+        self.engine = engine(self.initial, data, settings)
+        self.optimizer = Optimizer(
+            settings, self.engine.weights, self.engine.total, plan.expected_batch_size
+        )
         self.data = data
         self.samplers, noise_seeds = zip(
             *(sampler_and_noise_seed(n, stream) for n in seeds), strict=True
@@ -73,6 +77,8 @@ class Training:
         where = self.device if data.y.is_cuda else "cpu"
         self.generators = [torch.Generator(where).manual_seed(seed) for seed in noise_seeds]
         self.patients = data.patients if plan.private else None
+        # Whole multiples of 16 suit the matrix kernels, and let the engine reuse its views.
+        self.width_multiple = 16 if is_fused(settings) and plan.expected_batch_size >= 128 else 1
         self.batches = self._batches()
         self.bound: Tensor | None = None
         if plan.private or observer:
@@ -83,12 +89,10 @@ class Training:
         self.steps, self.seconds = 0, 0.0
 
     def _batches(self) -> Iterator[Batch]:
-        plan, samplers = self.plan, self.samplers
+        how = self.samplers, self.device, self.width_multiple
         if self.patients:
-            return patient_batches(plan, self.patients, samplers, self.device)
-        # Whole multiples of 16 suit the matrix kernels, and let the engine reuse its views.
-        multiple = 16 if is_fused(self.settings) and plan.expected_batch_size >= 128 else 1
-        return batches(plan, len(self.data), samplers, self.device, multiple)
+            return patient_batches(self.plan, self.patients, *how)
+        return batches(self.plan, len(self.data), *how)
 
     def run(self, share: float = 1.0) -> "Training":
         """Train up to that share of the planned steps, and of the time limit (per seed)."""
@@ -119,7 +123,7 @@ class Training:
     def step(self) -> None:
         batch = next(self.batches)
         norms = self.noisy_sum(batch)
-        self.engine.update()
+        self.optimizer.step()
         self.steps += 1
         if self.observer:
             self.observer(norms, batch.unit_mask)

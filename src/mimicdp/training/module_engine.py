@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -33,11 +33,11 @@ class ModuleEngine:
     """Trains one seed."""
 
     def __init__(
-        self, models: Sequence[nn.Module], data: Examples, settings: Hyperparameters, divisor: float
+        self, models: Sequence[nn.Module], data: Examples, settings: Hyperparameters
     ) -> None:
         (model,) = models
         self.model = copy.deepcopy(model).to(data.y).train()
-        self.data, self.settings, self.divisor = data, settings, divisor
+        self.data, self.settings = data, settings
         self.parameters = trainable(self.model)
         self.weights = nn.utils.parameters_to_vector(self.parameters).detach()[None]
         nn.utils.vector_to_parameters(self.weights[0], self.parameters)
@@ -48,13 +48,6 @@ class ModuleEngine:
         }
         self.mixes_stays = any(isinstance(each, nn.BatchNorm1d) for each in model.modules())
         self.drops_non_finite = False
-        sgd = partial(torch.optim.SGD, momentum=settings.momentum)
-        optimizer: Any = (
-            partial(torch.optim.Adam, fused=True) if settings.optimizer == "adam" else sgd
-        )
-        self.optimizer = optimizer(
-            [self.weights], lr=settings.learning_rate, weight_decay=settings.weight_decay
-        )
 
     def accumulate(self, batch: Batch, bound: Tensor | None, begin: Callable[[], object]) -> Tensor:
         """Add the clipped gradients to what `begin` puts in `total`, and return their norms."""
@@ -70,10 +63,6 @@ class ModuleEngine:
             for total, gradient in zip(self.totals.values(), found, strict=True):
                 total += gradient
         return batch.mask
-
-    def update(self) -> None:
-        self.weights.grad = self.total.div_(self.divisor)
-        self.optimizer.step()
 
     @cached_property
     def traits(self) -> Traits:

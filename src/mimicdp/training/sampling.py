@@ -64,10 +64,12 @@ class Patients:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def batch(self, samples: Sequence[np.ndarray], device: torch.device) -> Batch:
-        """All the rows of each seed's sample of patients."""
+    def batch(
+        self, samples: Sequence[np.ndarray], device: torch.device, multiple: int = 1
+    ) -> Batch:
+        """All the rows of each seed's patients, in blocks of a width that `multiple` divides."""
         sizes = np.unique(self.sizes[np.concatenate(samples)]).tolist() or [1]
-        rows, masks = zip(*(self._block(samples, size) for size in sizes), strict=True)
+        rows, masks = zip(*(self._block(samples, size, multiple) for size in sizes), strict=True)
         blocks = tuple(block.shape[1:] for block in rows)
         index, mask = (
             _transfer(np.hstack([block.reshape(len(samples), -1) for block in each]), device)
@@ -75,9 +77,15 @@ class Patients:
         )
         return Batch(index, mask, blocks)
 
-    def _block(self, samples: Sequence[np.ndarray], size: int) -> tuple[np.ndarray, np.ndarray]:
+    def _block(
+        self, samples: Sequence[np.ndarray], size: int, multiple: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         chosen = [sample[self.sizes[sample] == size] for sample in samples]
-        shape, slots = (len(samples), max(*map(len, chosen), 1), size), np.arange(size)
+        most = max(*map(len, chosen), 1)
+        shape, slots = (
+            (len(samples), most + -most % max(multiple // size, 1), size),
+            np.arange(size),
+        )
         rows, mask = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
         for seed, patients in enumerate(chosen):
             # A patient is padded with their own first row, so that no other's NaN can reach them.
@@ -95,9 +103,13 @@ def poisson_positions(generator: np.random.Generator, rate: float, length: int) 
     found, end = [], -1
     while end < length:
         waits = generator.standard_exponential(int((length - end) * rate * 1.02) + 16)
-        found.append(end + np.cumsum((waits / -math.log1p(-rate)).astype(np.int64) + 1))
-        end = found[-1][-1]
-    positions = np.concatenate(found)
+        waits /= -math.log1p(-rate)
+        gaps = waits.astype(np.int64)
+        gaps += 1
+        gaps[0] += end
+        found.append(gaps.cumsum(out=gaps))
+        end = gaps[-1]
+    positions = np.concatenate(found) if len(found) > 1 else gaps
     return positions[: np.searchsorted(positions, length)]
 
 
@@ -122,7 +134,11 @@ def batches(
 
 
 def patient_batches(
-    plan: Plan, patients: Patients, generators: Sequence[np.random.Generator], device: torch.device
+    plan: Plan,
+    patients: Patients,
+    generators: Sequence[np.random.Generator],
+    device: torch.device,
+    multiple: int = 1,
 ) -> Iterator[Batch]:
     """Each patient is in a sample with all their rows, or not at all."""
     if plan.sample_rate == 1:
@@ -131,7 +147,7 @@ def patient_batches(
         )
     while True:
         samples = [poisson_positions(each, plan.sample_rate, len(patients)) for each in generators]
-        yield patients.batch(samples, device)
+        yield patients.batch(samples, device, multiple)
 
 
 def _pack(
@@ -141,15 +157,15 @@ def _pack(
     edges = np.array([np.searchsorted(sample, np.arange(steps + 1) * rows) for sample in samples])
     counts = np.diff(edges)
     widths = -(-np.maximum(counts.max(axis=0), 1) // multiple) * multiple
-    offsets = (widths.cumsum() - widths) * len(samples)
-    indices = np.zeros(widths.sum() * len(samples), np.int64)
-    masks = np.zeros(len(indices), np.float32)
-    for seed, sample in enumerate(samples):
-        shift = np.repeat(offsets + seed * widths - edges[seed, :-1], counts[seed])
-        slots = np.arange(len(sample)) + shift
-        indices[slots] = sample - np.repeat(np.arange(steps) * rows, counts[seed])
-        masks[slots] = 1
-    return indices, masks, widths
+    # Each step and seed has a run of its sample's rows, and then a run of padding.
+    runs = np.stack([counts.T, (widths - counts).T], axis=-1).ravel()
+    filled = np.tile([True, False], counts.size).repeat(runs)
+    indices = np.zeros(len(filled), np.int64)
+    starts = (runs.cumsum() - runs)[::2].reshape(steps, -1).T
+    for sample, at, ends in zip(samples, starts.tolist(), edges.tolist(), strict=True):
+        for step, (start, first, end) in enumerate(zip(at, ends, ends[1:], strict=False)):
+            np.subtract(sample[first:end], step * rows, out=indices[start : start + end - first])
+    return indices, filled.astype(np.float32), widths
 
 
 def _transfer(array: np.ndarray, device: torch.device) -> Tensor:

@@ -48,8 +48,8 @@ def engines_agree(device: torch.device) -> str:
         if not errors[-1] <= SAME_UPDATE:
             raise InputError(
                 f"the fused engine's update differs from Opacus's by {errors[-1]:.1%} with "
-                f"{changes or 'the default model'}. Unset TORCH_ALLOW_TF32_CUBLAS_OVERRIDE if it "
-                "is set; otherwise put `engine: opacus` under `defaults`, or set device: cpu."
+                f"{changes or 'the default model'}. Put `engine: opacus` under `defaults`, or "
+                "set device: cpu."
             )
     return f"{len(errors)} models' updates differ from Opacus's by at most {max(errors):.0e}"
 

@@ -1,7 +1,7 @@
 """Differentially private deep learning on ICU data, from raw tables to figures.
 
-`fit`, `load_model`, `InputError` and `WORKFLOW` are the whole Python interface.
-All else may change.
+`fit`, `PrivateClassifier`, `load_model`, `InputError` and `WORKFLOW` are the whole Python
+interface. All else may change.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,9 +13,10 @@ from mimicdp.core.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from mimicdp.model.estimator import PrivateClassifier
     from mimicdp.model.model import Model
 
-__all__ = ["WORKFLOW", "InputError", "fit", "load_model"]
+__all__ = ["WORKFLOW", "InputError", "PrivateClassifier", "fit", "load_model"]
 
 # The rules, for a project's Snakefile to include. A wheel has them inside the package, and a clone
 # beside src/.
@@ -45,23 +46,29 @@ def fit(
     categories: Mapping[str, Sequence[object] | None] | Sequence[str] | None = None,
     ignore: Sequence[str] | str = (),
     confirmed: Sequence[str] | str = (),
+    model: str = "additive",
+    settings: Mapping[str, Any] | None = None,
 ) -> "Model":
-    """Train a logistic regression on every row, with everything inside (epsilon, delta).
+    """Train a model that may be published on every row, with everything inside (epsilon, delta).
 
     `labels` are 0/1 columns. With `patient`, the column of ids, the guarantee covers all of a
     patient's rows, and otherwise one row. `categories` maps columns to their categories; where it
     gives none, the common ones are selected privately. Every other column that is not in `ignore`
-    must hold numbers. Each call spends its epsilon anew. See docs/release.md.
+    must hold numbers. `confirmed` names columns that the checks doubt, but that are meant as they
+    are. `model` is "additive", "linear", "mlp" or "module:function", and a network may have fixed
+    `settings`. Each call spends its epsilon anew. See docs/release.md.
     """
     from mimicdp.model.fitting import fit_table
     from mimicdp.privacy.budget import Budget
 
-    return fit_table(
-        table,
-        labels,
-        Budget(epsilon, delta),
-        patient=patient,
-        categories=categories,
-        ignore=ignore,
-        confirmed=confirmed,
-    )
+    roles = {"patient": patient, "categories": categories, "ignore": ignore, "confirmed": confirmed}
+    return fit_table(table, labels, Budget(epsilon, delta), **roles, model=model, settings=settings)
+
+
+def __getattr__(name: str) -> Any:
+    """Import scikit-learn only for those who use the estimator."""
+    if name != "PrivateClassifier":
+        raise AttributeError(f"module 'mimicdp' has no attribute {name!r}")
+    from mimicdp.model.estimator import PrivateClassifier
+
+    return PrivateClassifier

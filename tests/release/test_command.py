@@ -39,6 +39,45 @@ def test_the_test_score_is_shown_and_is_that_of_the_declared_rows(project, capsy
     assert risks == pytest.approx(model.predict(table).to_numpy(), abs=1e-5)
 
 
+def test_the_card_has_the_configs_words_as_text_and_the_private_accuracy(project, seeded_noise):
+    table = stays().assign(part=np.resize(["train", "test"], 500))
+    table.to_csv("stays.csv", index=False)
+    words = {"title": "Sepsis <i>risk</i>", "intended_use": "Triage & audit", "version": "2.1"}
+    project.edit(table={"split": "part"}, release=words)
+    assert main(["release", "m.npz", "--epsilon", "8"]) == 0
+    model, card = mimicdp.load_model("m.npz"), (project.folder / "m.card.html").read_text()
+    for text in ("<h1>Sepsis &lt;i&gt;risk", "Triage &amp; audit", "version 2.1", "<polyline"):
+        assert text in card
+    test, found = table[table["part"] == "test"], model.accuracy["sick"]
+    assert found["low"] < roc_auc_score(test["sick"], model.predict(test)["sick"]) < found["high"]
+    assert found["low"] > 0.6 and f"{found['low']:.3f} to {found['high']:.3f}" in card
+    spent = pd.DataFrame(model.privacy["ledger"]).groupby("patients").rho.sum()
+    assert spent.index.tolist() == ["held-out", "training"] and spent.max() <= model.privacy["rho"]
+
+
+def test_without_held_out_patients_the_card_says_that_accuracy_was_not_measured(
+    project, seeded_noise
+):
+    project.edit(release={"test_share": 0, "model": "linear"})
+    assert main(["release", "a.npz", "--epsilon", "1"]) == 0
+    mimicdp.fit(stays(), ["sick", "dead"], 1).save("b.npz")
+    for name, kind in {"a": "A logistic regression", "b": "An additive model"}.items():
+        card = (project.folder / f"{name}.card.html").read_text()
+        assert "Accuracy was not measured." in card and kind in card
+        assert mimicdp.load_model(f"{name}.npz").accuracy is None
+
+
+@pytest.mark.parametrize("spelling", ["{}", "{}.0", " {} "])
+def test_no_patient_is_both_trained_on_and_held_out(project, spelling):
+    people = np.random.default_rng(0).integers(1000, 1150, 500)
+    written = [spelling.format(each) if row % 2 else each for row, each in enumerate(people)]
+    stays().assign(person=written).to_csv("stays.csv", index=False)
+    project.edit(table={"patient": "person"})
+    parts = read_training_and_test(project.settings, Workspace(project.folder, 1, 2000))
+    training, test = (set(each.stays["patient"].astype(float)) for each in parts)
+    assert training and test and not training & test and training | test == set(people)
+
+
 def test_releases_add_up_across_results_folders(project, capsys):
     main(["release", "a.npz", "--epsilon", "1"])
     assert "1 release (see release_log/), with a total epsilon of 1 at" in capsys.readouterr().out
@@ -46,9 +85,12 @@ def test_releases_add_up_across_results_folders(project, capsys):
     total = re.search(r"2 releases.* of ([\d.]+) at delta 1e-05 per row", capsys.readouterr().out)
     accountant = dp_accounting.rdp.RdpAccountant()
     for name in ("a.npz", "b.npz"):
-        for entry in mimicdp.load_model(name).privacy["ledger"]:
-            accountant.compose(dp_accounting.ZCDpEvent(entry["rho"]))
+        ledger = pd.DataFrame(mimicdp.load_model(name).privacy["ledger"])
+        accountant.compose(dp_accounting.ZCDpEvent(ledger.groupby("patients").rho.sum().max()))
     assert 0 <= float(total[1]) - accountant.get_epsilon(1e-5) < 0.0011
+    card = " ".join((project.folder / "b.card.html").read_text().split())
+    assert f"is epsilon {total[1]} at delta 1e-05 per row, over 2 releases" in card
+    assert "version 2" in card
 
 
 @pytest.mark.parametrize(

@@ -86,11 +86,12 @@ def test_a_saved_model_predicts_alike_without_torch(model, tmp_path):
     assert mimicdp.load_model(tmp_path / "model.npz").privacy == model.privacy
 
 
-def test_the_card_is_enough_to_compute_a_risk(model, tmp_path):
+def test_a_linear_models_card_is_enough_to_compute_a_risk(seeded_noise, tmp_path):
+    model = mimicdp.fit(patients()[0], "died", 1, categories=["ward"], model="linear")
     model.save(tmp_path / "model.npz")
     card = (tmp_path / "model.card.html").read_text(encoding="utf-8")
     assert "epsilon 1<" in card and "ward=&lt;b&gt;surgical" in card and "<b>surgical" not in card
-    rows = card.partition("All coefficients")[2].split("<tr>")[3:]
+    rows = card.partition("All coefficients")[2].split("<tr>")[2:]
     intercept, *features = ([c.partition("<")[0] for c in row.split("<td>")[1:]] for row in rows)
     row = patients(1)[0].rename(columns=str.lower)
     values = {
@@ -148,7 +149,7 @@ def test_one_row_gives_finite_risks_and_warnings(epsilon, caplog):
     table = patients(1)[0]
     model = mimicdp.fit(table, "died", epsilon, categories=["ward"])
     assert np.isfinite(model.predict(table)).all(axis=None)
-    assert "noise will cost" in caplog.text and "No category of 'ward'" in caplog.text
+    assert "noise will cost" in caplog.text and "Nothing in 'ward'" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -156,6 +157,8 @@ def test_one_row_gives_finite_risks_and_warnings(epsilon, caplog):
     [
         *(({"epsilon": value}, "epsilon must") for value in (0, -1, np.nan, np.inf, "1", True)),
         ({"delta": 1}, "delta must"),
+        ({"model": "forest"}, "not one of additive"),
+        ({"settings": {"width": 8}}, "^settings is for a network"),
         ({"labels": []}, "labels must"),
         ({"labels": ["dies"]}, "no column named 'dies'"),
         ({"labels": ["constant"]}, "0 or 1"),

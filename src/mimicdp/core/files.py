@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mimicdp.core.errors import InputError
-from mimicdp.core.migrations import FORMAT_VERSION, Kind, upgrade
+from mimicdp.core.migrations import FORMAT_VERSION, upgrade
 
 
 @contextmanager
@@ -80,9 +80,9 @@ def unreadable(path: Path, cause: object) -> InputError:
     )
 
 
-def read_json(path: Path, kind: Kind = "json") -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
     try:
         content = dict(json.loads(path.read_text(encoding="utf-8")))
     except (OSError, ValueError, TypeError) as error:
         raise unreadable(path, error) from error
-    return upgrade(kind, path, content.pop("format_version", None), content)
+    return upgrade("json", path, content.pop("format_version", None), content)

@@ -17,7 +17,7 @@ from mimicdp.core.errors import InputError
 
 FORMAT_VERSION = 2
 
-Kind = Literal["json", "arrays", "table", "trial", "model", "release record"]
+Kind = Literal["json", "arrays", "table", "trial", "model"]
 Content = TypeVar("Content")
 Arrays = dict[str, Any]
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from mimicdp.config.data import TableSettings
-from mimicdp.config.release import ReleaseSettings
+from mimicdp.config.release import release_settings
 from mimicdp.core.errors import InputError
 from mimicdp.data.sources.table import read_for_release
 from mimicdp.model.model import Model
@@ -29,6 +29,8 @@ def fit_table(
     categories: Any,
     ignore: Any,
     confirmed: Any,
+    model: Any,
+    settings: Any,
 ) -> Model:
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"table must be a pandas DataFrame, got {type(table).__name__}.")
@@ -44,8 +46,8 @@ def fit_table(
     listed = categories.items() if isinstance(categories, Mapping) else ()
     declared = {str(name): _names(values) for name, values in listed if values is not None}
     try:
-        cohort = read_for_release(table, roles)
-        return release(cohort, budget, ReleaseSettings(categories=declared))[0]
+        options = release_settings(categories=declared, model=model, settings=settings or {})
+        return release(read_for_release(table, roles), budget, options)[0]
     except InputError as error:
         raise InputError(_in_terms_of_fit(str(error))) from None
 

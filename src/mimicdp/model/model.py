@@ -54,6 +54,11 @@ class Model:
         return self.privacy["epsilon"] is not None
 
     @property
+    def accuracy(self) -> dict[str, dict[str, Any]] | None:
+        """Each label's private AUC and calibration curve, if a release measured them."""
+        return self.about.get("accuracy")
+
+    @property
     def scaling(self) -> pd.DataFrame:
         """How each feature becomes a score. The scale of a feature that is left out is infinite."""
         each = self.transform
@@ -63,7 +68,10 @@ class Model:
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """Features x labels: the change in log odds for one unit of a feature's score."""
+        """Features x labels: the change in log odds for one unit of a feature's score.
+
+        In an additive model, each variable's curve comes on top of this straight line.
+        """
         values = self._additive.coefficients * self.calibration.slope
         return pd.DataFrame(values, index=self.features, columns=self.labels)
 

@@ -1,10 +1,12 @@
 """A neural network as a model's predictor."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import nn
 
@@ -45,14 +47,25 @@ class Network:
         return self.shape.multiclass
 
     def logits(self, transform: Transform, cohort: Cohort) -> np.ndarray:
-        inputs: torch.Tensor | Sequences
-        if self.hourly:
-            assert cohort.series is not None
-            hours = Observations(cohort.series.stay, cohort.series.hour, cohort.series.values)
-            inputs = hours.sequences(len(cohort), transform, torch.device("cpu"))
-        else:
-            inputs = torch.from_numpy(transform.apply(cohort.features))
-        return logits_of(self.module, inputs).double().numpy()
+        return logits_of(self.module, self._inputs(transform, cohort)).double().numpy()
+
+    @torch.no_grad()
+    def logits_by_patient(self, transform: Transform, cohort: Cohort) -> np.ndarray:
+        """Score each patient alone, since a batch's rounding depends on who else is in it."""
+        # Scoring may change a user's module, so the one that is released never sees a row.
+        module, x = copy.deepcopy(self.module), self._inputs(transform, cohort)
+        logits = np.empty((len(cohort), self.shape.outputs))
+        for rows in pd.Series(owners := cohort.owners).groupby(owners).indices.values():
+            at = torch.from_numpy(rows)
+            logits[rows] = module(x.padded(at) if isinstance(x, Sequences) else x[at]).numpy()
+        return logits
+
+    def _inputs(self, transform: Transform, cohort: Cohort) -> torch.Tensor | Sequences:
+        if not self.hourly:
+            return torch.from_numpy(transform.apply(cohort.features))
+        assert cohort.series is not None
+        hours = Observations(cohort.series.stay, cohort.series.hour, cohort.series.values)
+        return hours.sequences(len(cohort), transform, torch.device("cpu"))
 
     def described(self) -> dict[str, Any]:
         return {"settings": self.settings.model_dump(mode="json"), "shape": asdict(self.shape)}

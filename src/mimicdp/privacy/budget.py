@@ -19,9 +19,15 @@ class Budget:
         _check_number("epsilon", self.epsilon, 0.001, 1e6)
         _check_number("delta", self.delta, 1e-12, 0.5)
 
-    def ledger(self, *, thresholds: bool = False) -> Ledger:
-        set_aside = THRESHOLD_SHARE * self.delta * thresholds
-        return Ledger(rho_for(float(self.epsilon), float(self.delta - set_aside)), float(set_aside))
+    def ledger(self, *, thresholds: bool = False, sampled: bool = False) -> Ledger:
+        """`thresholds` take a share of delta. DP-SGD is `sampled`, and needs a Rényi order."""
+        epsilon, set_aside = float(self.epsilon), float(THRESHOLD_SHARE * self.delta * thresholds)
+        delta, order = float(self.delta) - set_aside, None
+        if sampled:
+            from mimicdp.privacy.sampled import order_for
+
+            order = order_for(epsilon, delta)
+        return Ledger(rho_for(epsilon, delta, order), set_aside, order)
 
 
 def _check_number(name: str, value: Any, low: float, high: float) -> None:

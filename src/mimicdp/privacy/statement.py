@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mimicdp.privacy.ledger import Ledger
 
 ADJACENCY = "adding or removing one unit"
+ZCDP = "zero-concentrated DP"
 
 RESEARCH_UNITS = {
     "stay": "one row of the training split: one ICU stay (or image, or table row). A patient with "
@@ -39,7 +40,8 @@ RELEASE_UNITS = {
 ASSUMPTIONS = (
     "These are public, and were chosen without looking at any one patient: the names of the "
     "columns and labels; each column's role (patient id, label, number, category or ignored) and "
-    "its marks for missing values; any declared categories; and all settings.",
+    "its marks for missing values; any declared categories; all settings; and the fact that the "
+    "data passed the checks for mistakes.",
     "Each row comes from one patient's records alone: nothing was imputed, scaled, coded or "
     "selected beforehand by looking at other patients.",
     "Whoever made the release is trusted with the data, and the machine's randomness is sound.",
@@ -69,17 +71,33 @@ def research_statement(research_epsilon: float | None, note: str) -> dict[str, A
     return {"epsilon": None, "research_epsilon": research_epsilon, "note": note}
 
 
-def release_statement(budget: "Budget", ledger: "Ledger", unit: str) -> dict[str, Any]:
+def release_statement(budget: "Budget", ledger: "Ledger", *, by_patient: bool) -> dict[str, Any]:
     """The guarantee of everything that went through the ledger."""
+    kind = f"Rényi DP at the whole orders up to {ledger.order}" if ledger.order else ZCDP
     return {
         "epsilon": float(budget.epsilon),
         "delta": float(budget.delta),
         "rho": ledger.rho,
+        "order": ledger.order,
         "threshold_delta": ledger.delta,
-        "unit": RELEASE_UNITS[unit],
+        "unit": RELEASE_UNITS["patient" if by_patient else "row"],
         "adjacency": ADJACENCY,
-        "accountant": "zero-concentrated DP, converted to epsilon by dp-accounting",
-        "ledger": [asdict(entry) for entry in ledger.entries],
+        "accountant": f"{kind}, converted to epsilon by dp-accounting",
+        "ledger": _entries(ledger, "training"),
         "assumptions": list(ASSUMPTIONS),
         "not_covered": list(NOT_COVERED_IN_A_RELEASE),
     }
+
+
+def with_held_out(statement: dict[str, Any], ledger: "Ledger") -> dict[str, Any]:
+    """Add the queries of the held-out patients.
+
+    No patient is in both ledgers, so the release costs the larger of the two (McSherry, 2009).
+    """
+    if ledger.rho > statement["rho"] or ledger.delta:
+        raise RuntimeError("The held-out patients' budget is larger than training's.")
+    return statement | {"ledger": statement["ledger"] + _entries(ledger, "held-out")}
+
+
+def _entries(ledger: "Ledger", patients: str) -> list[dict[str, Any]]:
+    return [asdict(entry) | {"patients": patients} for entry in ledger.entries]

@@ -10,7 +10,9 @@ from sklearn.utils.estimator_checks import check_estimator
 from mimicdp import InputError, PrivateClassifier
 
 pytestmark = pytest.mark.usefixtures("seeded_noise")
-X, Y = make_classification(2000, 5, n_redundant=0, n_clusters_per_class=1, flip_y=0.2, random_state=0)
+X, Y = make_classification(
+    2000, 5, n_redundant=0, n_clusters_per_class=1, flip_y=0.2, random_state=0
+)
 
 REPEATABLE_NOISE = "check_fit_idempotent"
 OTHER_CLASSES = """check_estimators_dtypes check_classifier_data_not_an_array

@@ -16,8 +16,9 @@ from mimicdp.data.cohort import Cohort
 from mimicdp.data.transform import Transform
 from mimicdp.training.model import Shape, build_model
 from mimicdp.training.models.own import Builder, build_with
+from mimicdp.training.network.inputs import inputs_of
 from mimicdp.training.prediction import logits_of
-from mimicdp.training.sequences import Observations, Sequences
+from mimicdp.training.sequences import Sequences
 
 INVENTED_ROWS = 16
 SAME_LOGIT = 1e-4  # relative; another kind of CPU rounds differently
@@ -47,25 +48,18 @@ class Network:
         return self.shape.multiclass
 
     def logits(self, transform: Transform, cohort: Cohort) -> np.ndarray:
-        return logits_of(self.module, self._inputs(transform, cohort)).double().numpy()
+        return logits_of(self.module, inputs_of(cohort, transform, self.hourly)).double().numpy()
 
     @torch.no_grad()
     def logits_by_patient(self, transform: Transform, cohort: Cohort) -> np.ndarray:
         """Score each patient alone, since a batch's rounding depends on who else is in it."""
         # Scoring may change a user's module, so the one that is released never sees a row.
-        module, x = copy.deepcopy(self.module), self._inputs(transform, cohort)
+        module, x = copy.deepcopy(self.module), inputs_of(cohort, transform, self.hourly)
         logits = np.empty((len(cohort), self.shape.outputs))
         for rows in pd.Series(owners := cohort.owners).groupby(owners).indices.values():
             at = torch.from_numpy(rows)
             logits[rows] = module(x.padded(at) if isinstance(x, Sequences) else x[at]).numpy()
         return logits
-
-    def _inputs(self, transform: Transform, cohort: Cohort) -> torch.Tensor | Sequences:
-        if not self.hourly:
-            return torch.from_numpy(transform.apply(cohort.features))
-        assert cohort.series is not None
-        hours = Observations(cohort.series.stay, cohort.series.hour, cohort.series.values)
-        return hours.sequences(len(cohort), transform, torch.device("cpu"))
 
     def described(self) -> dict[str, Any]:
         return {"settings": self.settings.model_dump(mode="json"), "shape": asdict(self.shape)}

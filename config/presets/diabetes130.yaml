@@ -14,7 +14,7 @@ repeats: 2
 
 run: [noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activation, group_norm,
       layer_norm, non_private, tuned_baselines, schedule_transfer, logistic_regression,
-      gradient_boosting, recipe]
+      gradient_boosting, recipe, release_recipe]
 
 defaults:
   noise_multiplier: {low: 0.5, high: 12, log: true}

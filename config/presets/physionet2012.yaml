@@ -14,7 +14,7 @@ run: [recipe, private_lstm, tuned_baselines, linear_non_private, logistic_regres
       gradient_boosting, noise_multiplier, clipping_bound, batch_size, runtime, depth, width,
       activation, group_norm, layer_norm, non_private, lstm, split_stability, gradient_norms,
       adaptive_clipping, accountant, private_tuning, ablation, linear_ablation, audit,
-      schedule_transfer, reward_search]
+      schedule_transfer, release_recipe, reward_search]
 
 defaults:
   noise_multiplier: {low: 0.7, high: 10, log: true}
@@ -128,6 +128,7 @@ experiments:
 
 logistic_regression:
   {penalty: l2, solver: lbfgs, C: [0.0003, 0.001, 0.003, 0.01, 0.03], feature_limit: 3}
+release_recipe: {epsilons: [1, 2, 4, 9]}
 gradient_boosting: {depths: [2, 4]}
 gradient_norms: {settings: {epochs: 25, batch_size: 256}}
 audit: {settings: {epochs: 10, batch_size: 512}}

@@ -14,7 +14,7 @@ final_seeds: 2
 run: [noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activation, group_norm,
       layer_norm, non_private, logistic_regression, gradient_boosting, lstm, split_stability,
       gradient_norms, adaptive_clipping, accountant, private_tuning, recipe, ablation,
-      linear_ablation, audit, schedule_transfer, reward_search]
+      linear_ablation, audit, schedule_transfer, release_recipe, reward_search]
 
 defaults:
   noise_multiplier: {low: 0.7, high: 10, log: true}
@@ -64,6 +64,7 @@ experiments:
 logistic_regression: {penalty: l2, solver: lbfgs, C: [0.003], feature_limit: 3}
 gradient_boosting: {depths: [2], learning_rate: 0.2, trees: 10}
 schedule_transfer: {seeds: 2}
+release_recipe: {seeds: 1}
 split_stability: {splits: 4}
 gradient_norms: {settings: {epochs: 15, batch_size: 128}}
 audit: {canaries: 500, settings: {epochs: 10, batch_size: 512}}

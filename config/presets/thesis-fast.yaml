@@ -12,7 +12,8 @@ repeats: 2
 run: [noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activation, group_norm,
       layer_norm, non_private, tuned_baselines, linear_non_private, logistic_regression,
       gradient_boosting, lstm, split_stability, gradient_norms, adaptive_clipping, accountant,
-      private_tuning, recipe, ablation, linear_ablation, audit, schedule_transfer, reward_search]
+      private_tuning, recipe, ablation, linear_ablation, audit, schedule_transfer,
+      release_recipe, reward_search]
 
 defaults:
   noise_multiplier: {low: 0.5, high: 8, log: true}

@@ -39,6 +39,12 @@ class ScheduleTransfer(Section):
     seeds: int = Field(default=3, ge=2, le=1000)
 
 
+class ReleaseRecipe(Section):
+    model: Literal["additive", "linear"] = "additive"
+    epsilons: Numbers | None = None  # in place of the config's
+    seeds: int = Field(default=3, ge=1, le=1000)
+
+
 class PrivateTraining(Section):
     settings: Hyperparameters = Hyperparameters()
 
@@ -96,6 +102,19 @@ ANALYSES = {
         predictions="boosting_predictions",
         title="Gradient boosting",
     ),
+    "release_recipe": Analysis(
+        ReleaseRecipe,
+        "mimicdp.search.analyses.release_recipe:run",
+        "v0000000001",
+        {
+            "release_recipe": "The method of `mimicdp release` on the training split, by seed. Its "
+            "epsilon is a total for each patient. The noise is seeded, so these are not private."
+        },
+        takes=("seed", "delta", "epsilon"),
+        on_device=False,
+        predictions="release_predictions",
+        title="Release recipe",
+    ),
     "split_stability": Analysis(
         SplitStability,
         "mimicdp.search.analyses.split_stability:run",
@@ -145,7 +164,8 @@ dropout"""
 
 def _identifying(section: Section) -> dict[str, Any]:
     always = _SETTINGS_IN_IDS if isinstance(section, Hyperparameters) else _OPTIONS_IN_IDS
-    kept = {*always.split(), *section.model_dump(exclude_defaults=True)}
+    # A task has one epsilon, so the list that it came from does not name it.
+    kept = {*always.split(), *section.model_dump(exclude_defaults=True)} - {"epsilons"}
     nested = {key: _identifying(value) for key, value in section if isinstance(value, Section)}
     return {k: v for k, v in (section.model_dump(mode="json") | nested).items() if k in kept}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mimicdp.config.analyses import ANALYSES, Analysis, AnalysisTask
+from mimicdp.config.analyses import ANALYSES, AnalysisTask
 from mimicdp.config.description import UNBUILT, Description
 from mimicdp.config.experiments import Experiment
 from mimicdp.config.messages import describe
@@ -85,19 +85,21 @@ def list_analyses(settings: Settings, data_id: str, points: list[Point]) -> list
     given = (data_id, settings.unit, settings.revision, settings.seeds[0], settings.delta)
     return [
         AnalysisTask(name, getattr(settings, name), *given, epsilon, studies)
-        for name, analysis in ANALYSES.items()
+        for name in ANALYSES
         if name in settings.run
-        for epsilon, studies in _analysis_runs(analysis, settings, points).items()
+        for epsilon, studies in _analysis_runs(name, settings, points).items()
     ]
 
 
 def _analysis_runs(
-    analysis: Analysis, settings: Settings, points: list[Point]
+    name: str, settings: Settings, points: list[Point]
 ) -> dict[float | None, dict[str, int]]:
     """The epsilon of each run of an analysis, and how many trials it reads of which studies."""
+    analysis = ANALYSES[name]
     by_epsilon = "epsilon" in analysis.takes
     if not analysis.experiment:
-        return {each: {} for each in (settings.epsilons if by_epsilon else [None])}
+        epsilons = getattr(getattr(settings, name), "epsilons", None) or settings.epsilons
+        return {each: {} for each in (epsilons if by_epsilon else [None])}
     runs: dict[float | None, dict[str, int]] = defaultdict(dict)
     for point in (each for each in points if each.experiment == analysis.experiment):
         if not by_epsilon:

@@ -28,6 +28,7 @@ def measure_preprocessing() -> Iterator[dict]:
 PARTS = {
     **{name: lambda name=name: step.measure([name]) for name in step.MODELS},
     "models": models.measure,
+    "release": models.measure_release,
     "start_up": start_up.measure,
     "trial": trial.measure,
     "bootstrap": bootstrap.measure,

@@ -36,14 +36,16 @@ class SecretRandomness:
         whole = torch.from_numpy(self._words(count, np.int64)).bitwise_right_shift_(11)
         return whole.double().add_(0.5).mul_(2.0**-52)
 
-    def normal(self, count: int) -> Tensor:
-        """Standard normal values in 64 bits, which are dense out to 9.5 deviations."""
+    def normal(self, count: int, deviation: float = 1.0) -> Tensor:
+        """Normal values in 64 bits, which are dense out to 9.5 deviations."""
         uniform = self._uniform(count)
-        values = uniform.erfinv().mul_(math.sqrt(2))
-        if len(far := np.flatnonzero(uniform.abs_().numpy() > 1 - TAIL)):
-            beyond = torch.special.ndtri(self._uniform(len(far)).abs_() * (TAIL / 2))
-            values[far] = beyond.copysign(values[far])
-        return values
+        if max(-uniform.min(), uniform.max()) <= 1 - TAIL:
+            return uniform.erfinv_().mul_(math.sqrt(2) * deviation)
+        far = uniform.abs() > 1 - TAIL
+        values = uniform.erfinv_().mul_(math.sqrt(2))
+        beyond = torch.special.ndtri(self._uniform(int(far.sum())).abs_() * (TAIL / 2))
+        values[far] = beyond.copysign(values[far])
+        return values.mul_(deviation)
 
     def noisy(self, values: Tensor, deviation: float) -> Tensor:
         """The values plus Gaussian noise, rounded to a grid that depends on the deviation alone.
@@ -53,5 +55,5 @@ class SecretRandomness:
         Rounding a noisy value costs no privacy.
         """
         step = deviation / STEPS_PER_DEVIATION
-        noise = self.normal(values.numel()).view(values.shape).mul_(STEPS_PER_DEVIATION)
+        noise = self.normal(values.numel(), STEPS_PER_DEVIATION).view(values.shape)
         return noise.add_(values.double(), alpha=1 / step).round_().mul_(step)

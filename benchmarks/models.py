@@ -11,13 +11,13 @@ from torch import nn
 from benchmarks.step import ours, peer
 from benchmarks.timing import DEVICE, Runner, medians, random_examples
 from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.privacy.ledger import Ledger
+from mimicdp.privacy.plan import Plan
 from mimicdp.training.examples import Examples
 from mimicdp.training.invented import invented_examples
 from mimicdp.training.models import lstm
 from mimicdp.training.network.secret_training import SecretTraining
 from mimicdp.training.sampling import Patients
-from mimicdp.privacy.ledger import Ledger
-from mimicdp.privacy.plan import Plan
 
 OWN = "benchmarks.models:two_layers"
 PHYSIONET_FEATURES, ROWS = 1561, 4000

@@ -6,6 +6,8 @@ most rho times the order, at every whole order up to that one. This is truncated
 (Bun et al., 2018). Such costs add up, among themselves and with those of the other entries.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from dp_accounting import GaussianDpEvent, PoissonSampledDpEvent, rdp
 
@@ -18,6 +20,13 @@ MECHANISM = "Poisson-sampled Gaussian (DP-SGD)"
 HIGHEST_ORDER, LEAST_EPSILON = 256, 0.1
 # With less noise, one patient could shift a value to where the generator's tail has gaps.
 LEAST_NOISE, MOST_NOISE = 0.5, 1e7
+
+
+@dataclass(frozen=True)
+class SampledEntry(Entry):
+    """It holds all that another accountant needs to work out its cost again."""
+
+    sample_rate: float = 1.0
 
 
 def order_for(epsilon: float, delta: float) -> int:
@@ -48,5 +57,9 @@ def pay_for_training(ledger: Ledger, rho: float, rate: float, steps: int, bound:
     accountant = rdp.RdpAccountant(range(2, order + 1)).compose(step, steps)
     if not (cost := float((accountant.rdp / accountant.orders).max())) <= rho:
         raise RuntimeError(f"dp-accounting finds that training costs {cost}, above its {rho}.")
-    ledger.pay(Entry("gradients", MECHANISM, bound, noise * bound, cost, queries=steps))
+    ledger.pay(
+        SampledEntry(
+            "gradients", MECHANISM, bound, noise * bound, cost, queries=steps, sample_rate=rate
+        )
+    )
     return noise

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import datasets
 
 import mimicdp
 from mimicdp.cli import main
@@ -147,6 +148,7 @@ def test_ordinary_measurements_pass(seed, rows):
     frame["platelets"] = rng.integers(90, 450, rows) * 1000
     frame["grams"] = rng.normal(3300, 500, rows).round()
     frame["viral_load"] = np.where(rng.random(rows) < 0.3, 20, rng.integers(20, 10**6, rows))
+    frame["transfused"] = np.where(rng.random(rows) < 0.95, 0, rng.integers(1, 17, rows))
     frame["died"] = (frame.age + rng.normal(0, 25, rows) > 60).astype(int)
     for columns in (list(frame), ["age", "died"]):
         read_for_release(frame.sort_values("age")[columns], TableSettings(labels="died"))
@@ -159,6 +161,12 @@ def test_rows_that_are_alike_by_chance_pass(seed, rows, width):
     sickness = rng.normal(rng.uniform(-3, 0), rng.uniform(0, 3), rows)
     flags = (sickness + rng.normal(size=(width, rows)) > 0).astype(np.float32)
     assert not checks.copied_rows([*flags, 1 - flags[0]], np.arange(rows)).wholesale
+
+
+def test_the_tables_of_scikit_learn_pass():
+    for load in (datasets.load_digits, datasets.load_breast_cancer, datasets.load_wine):
+        frame = load(as_frame=True).frame.sample(frac=2 / 3, random_state=0)
+        read_for_release(frame.assign(target=frame.target % 2), TableSettings(labels="target"))
 
 
 def test_real_tables_pass_unconfirmed(reference, tmp_path, monkeypatch):

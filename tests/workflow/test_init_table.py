@@ -138,6 +138,12 @@ def test_a_rare_mark_is_proposed_until_its_line_is_deleted(init, frame, cell):
     assert accepted.id == described(init(marked(frame, "age", [""]))).id
 
 
+@pytest.mark.parametrize("spell", ["haemolysed".format, "({})".format, "<{}".format])
+def test_text_among_measurements_never_removes_the_feature(init, frame, spell):
+    table = init(marked(frame, "lactate", [spell(number) for number in range(30)])).table
+    assert (table.undecided, table.ignore, table.categorical) == (("lactate",), (), ())
+
+
 def test_the_dialect_is_written_down(init, frame):
     frame["ward"] = ["médical", "cardiac"] * (ROWS // 2)
     table = init(

@@ -91,7 +91,7 @@ seeds: [0]
 final_seeds: 3  # the chosen settings are trained again with this many
 bootstrap: 2000
 
-run: [with_privacy, without_privacy, logistic_regression, gradient_boosting]
+run: [with_privacy, without_privacy, logistic_regression, gradient_boosting, release_recipe]
 
 # One value is fixed; {{low, high}} is searched.
 defaults:

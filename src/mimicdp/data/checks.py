@@ -73,18 +73,20 @@ def looks_like_patient_ids(values: np.ndarray, others: Iterable[np.ndarray]) -> 
 
     `others` are the table's other columns, in some of which a patient's rows would agree.
     """
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    # The commonest value is left out: 0, or a limit of detection, may fill most of a column.
+    values = np.where(values == distinct[counts.argmax()], np.nan, values)
     known = values[np.isfinite(values)]
     (distinct, counts), rows = np.unique(known, return_counts=True), len(known)
-    # Values are counted and not rows, as a limit of detection fills many rows with one value.
     repeated = int((counts > 1).sum())
-    if len(distinct) < max(10, rows / 100) or repeated < max(5, len(distinct) / 20):
+    if len(distinct) < max(10, len(values) / 100) or repeated < max(5, len(distinct) / 20):
         return False
     if _is_age_or_year(distinct):
         return False
     in_runs = int((np.diff(known) == 0).sum()) > 0.9 * (rows - len(distinct))
     low, middle, high = np.quantile(distinct, [0.25, 0.5, 0.75])
     if _is_dense(distinct):
-        many = len(distinct) >= max(150, rows / 20)
+        many = len(distinct) >= max(150, len(values) / 20)
         if low > max(1000, 8 * (high - low)) or (in_runs and len(distinct) >= 150):
             return True
         return (in_runs or many) and _agree_within(values, others)
@@ -108,7 +110,7 @@ def _is_dense(distinct: np.ndarray) -> bool:
 
 def _agree_within(values: np.ndarray, others: Iterable[np.ndarray]) -> bool:
     """Whether rows of equal value nearly always agree in a column in which other rows do not."""
-    order = np.argsort(values, kind="stable")
+    order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
     same = np.diff(values[order]) == 0
     for column in others:
         steps = np.diff(column[order])

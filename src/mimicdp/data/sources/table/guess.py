@@ -22,7 +22,7 @@ from mimicdp.data.reading.columns import category_name, read_categories
 from mimicdp.data.reading.sheet import Sheet
 from mimicdp.data.sources.table import names
 from mimicdp.data.sources.table.categories import MAX_CATEGORIES, merged_as_missing
-from mimicdp.data.sources.table.columns import BOUND, MISSING_MARK, SPLIT_NAMES
+from mimicdp.data.sources.table.columns import MISSING_MARK, SPLIT_NAMES
 from mimicdp.data.sources.table.poll import Poll
 
 Role = Literal["numeric", "categorical", "ignore", "id", "split", "undecided"]
@@ -32,6 +32,7 @@ _EMPTY = re.compile("|".join(re.escape(each) for each in cells.BLANK if each != 
 # Among words, "unknown" is a category like any other, and + or - may be a result.
 _MARK_AMONG_WORDS = re.compile(r"[?.]")
 _ONE_CODE = re.compile(r"(?!\d+[-/.]\d+[-/.])[\w-]*\d[\w-]*")
+_LETTER_AND_DIGITS = re.compile(r"[a-z]+-?\d.*")  # as in V58, among the numbers of ICD-9
 _NEVER_A_VALUE = -999  # nor any code below it, so these need not be listed column by column
 
 
@@ -169,8 +170,8 @@ def _role(column: _Cells, poll: Poll, *, has_patient: bool) -> tuple[Role, str]:
         return _role_of_words(column, poll, has_patient)
     other = column.is_word & ~column.matches(MISSING_MARK, _YES, _NO, re.compile("none"))
     if poll.many(other):
-        unbounded = other & ~column.matches(BOUND)
-        if column.distinct(column.is_number) > 10 and column.distinct(unbounded) <= 5:
+        codes = other & column.matches(_LETTER_AND_DIGITS)
+        if column.distinct(column.is_number) > 10 and column.distinct(codes) <= 5:
             return "undecided", "numbers, and some text: correct it, or name it in `missing`"
         return _role_of_codes(column, poll, has_patient)
     if _is_numeric_id(column, poll):

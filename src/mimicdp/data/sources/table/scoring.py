@@ -100,7 +100,7 @@ def _read(
     ids = {name: _ids(sheet, name) for name in id_names if name in sheet}
     values, decimal = _matrix(sheet, features, options)
     found = read_groups(sheet, groups, options, decimal)
-    _refuse_totals(sheet, values)
+    _refuse_totals(sheet, values, [each.kind != "indicator" for each in features])
     sheet.check()
     stay = next((ids[name] for name in (options.id, "stay") if name in ids), None)
     if stay is None and options.id and isinstance(source, Path):
@@ -168,12 +168,12 @@ def _ids(sheet: Sheet, name: str) -> np.ndarray:
     return (text if cells.is_text(sheet[name]) else cells.without_zero_fraction(text)).to_numpy()
 
 
-def _refuse_totals(sheet: Sheet, values: np.ndarray) -> None:
+def _refuse_totals(sheet: Sheet, values: np.ndarray, numeric: list[bool]) -> None:
     """Refuse a last row that begins with a word such as Total, or that adds up the others."""
     for row in range(max(sheet.rows - _LAST_ROWS, 2), sheet.rows):
         word = sheet.text(sheet.header[0])[row].as_py() if sheet.lines is not None else None
         named = _TOTAL.fullmatch((word or "").strip()) and _is_unique(sheet, word)
-        if named or _is_sum(values[row], values[:row]):
+        if named or _is_sum(np.where(numeric, values[row], np.nan), values[:row]):
             sheet.problems.append(f"{sheet.place(row)} is a total, and not a patient. Delete it")
 
 

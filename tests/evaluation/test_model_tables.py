@@ -105,11 +105,13 @@ def test_no_small_count_of_the_cohort_is_shown_or_follows_by_subtraction(removed
     names = [f"filter {n}" for n in range(len(removed))]
     steps = pd.DataFrame({"step": names, "removed": removed, "remaining": 5000 - removed.cumsum()})
     shown = shareable_cohort(steps)
-    assert (-shown.remaining.diff().fillna(0)).tolist() == shown.removed.tolist()
-    assert not shown.removed.between(1, 19).any()
+    assert (-shown.remaining.diff().fillna(0)).tolist() == shown.removed.fillna(0).tolist()
+    assert not shown.removed.dropna().between(1, 19).any()
     assert "; ".join(shown.step) == "; ".join(names)
     assert shown.remaining.iloc[-1] == steps.remaining.iloc[-1]
     assert steps.removed.between(1, 19).any() or shown.equals(steps)
+    layout = steps.assign(step="blank lines")
+    assert shareable_cohort(layout).equals(layout)
 
 
 GROUPS = np.array(["45-64"] * 300 + ["under 45"] * 251 + ["20"] * 20 + ["rare"] * 19 + [None] * 10)

@@ -141,7 +141,7 @@ def test_the_summary_answers_from_the_tables(report):
         "15.0% are positive",
         "Without privacy, the best model (Logistic regression) has a test macro AUC-ROC of 0.800",
         "At ε = 1, the best model (MLP with layer norm) has a test macro AUC-ROC of 0.746 (0.736 "
-        "to 0.756). Against the same kind of model without privacy (MLP with layer norm), privacy "
+        "to 0.756). Against the same kind of model without privacy, privacy "
         "costs 0.044 (0.034 to 0.054). Against the best non-private model of any kind (Logistic "
         "regression), it is 0.054 (0.044 to 0.064) behind.",
         "mean risk from 4.0% to 12.0%",
@@ -176,6 +176,16 @@ def test_advice_names_no_setting_that_is_on_already(report, is_on):
     defaults = {"noise_multiplier": "calibrated"} if is_on else {}
     text = report(tables, warm_start=is_on, defaults=defaults).text
     assert ["set warm_start" in text, "set it to calibrated" in text] == [not is_on] * 2
+
+
+def test_the_release_recipe_is_reported_beside_the_best_model(report):
+    tables = Constructed(epsilons=(1,))
+    rows = tables.tables["privacy_utility"]
+    released = rows.query("model == 'mlp_eps1'").assign(selection_rank=None, same_model=None)
+    tables.tables["privacy_utility"] = pd.concat([rows, released.assign(model="released", auc=0.7)])
+    text = report(tables).text
+    assert "At ε = 1, the recipe of mimicdp release has a test macro AUC-ROC of 0.700" in text
+    assert "At ε = 1, the best model" in text and "We also ran the recipe" in text
 
 
 def test_a_baseline_that_could_not_be_recalibrated_is_named(report):

@@ -18,6 +18,7 @@ from mimicdp.evaluation.results import Results
 from mimicdp.report.figures.catalogue import FIGURES
 
 MARKED = {"patient_id": "P77777", "ward": "Zanzibar", "diagnosis": "Kuru", "a": 86753.09}
+MARKED |= {"code": "0250"}  # it is common without its zero, which the reader remarks on
 PRIVATE = {"data", "studies", "analyses", "trainings", "predictions", ".mimicdp"}
 SAME = {"factor": "width", "values": [8]}
 EXPERIMENTS = {
@@ -39,6 +40,7 @@ def visits():
         patient_id=[f"P{n // 2:05}" for n in range(len(table))],
         ward=np.random.default_rng(0).choice(["East", "West"], len(table)),
         diagnosis=np.random.default_rng(1).choice(["Sepsis", "Stroke", "Trauma"], len(table)),
+        code=np.random.default_rng(2).choice(["250", "401", "V45"], len(table)),
     )
     table.loc[0, "diagnosis"] = "Scrapie"
     table["split"] = np.array(["train", "train", "train", "val", "test"])[table.index // 2 % 5]
@@ -82,7 +84,7 @@ def test_no_shareable_file_names_the_marked_patient(study):
         *shared
     }
     assert "east" in shared["tables/subgroups.csv"]
-    marks = ["p77777", "zanzibar", "kuru", "scrapie", "86753", "86,753", "8.675e"]
+    marks = ["p77777", "zanzibar", "kuru", "scrapie", "0250", "86753", "86,753", "8.675e"]
     page = shared["report.html"].split('"')
     shared["report.html"] = " ".join(part for part in page if not part.startswith("data:image"))
     found = [(name, m) for name, text in shared.items() for m in marks if quotes(m, text)]

@@ -58,8 +58,12 @@ def shareable_groups(
 def shareable_cohort(steps: pd.DataFrame) -> pd.DataFrame:
     """Join each filter that removed few rows with a neighbour, so that no count is small.
 
-    Blanking such a count would not do, since it follows from the others by subtraction.
+    Blanking such a count would not do, since it follows from the others by subtraction. A file's
+    title lines, blank lines and headers are not patients, and alone they change nothing.
     """
+    of_patients = steps[~steps.step.str.contains(r"\b(?:lines|headers)$")]
+    if not of_patients.removed.between(1, FEWEST_SHARED - 1).any():
+        return steps
     joined: list[list] = []
     for step, removed, remaining in steps[["step", "removed", "remaining"]].itertuples(index=False):
         joined.append([step, removed, remaining])
@@ -67,9 +71,9 @@ def shareable_cohort(steps: pd.DataFrame) -> pd.DataFrame:
             joined[-2:] = [_joined(*joined[-2:])]
     while len(joined) > 1 and 0 < joined[-1][1] < FEWEST_SHARED:
         joined[-2:] = [_joined(*joined[-2:])]
-    if joined:
-        joined[0][1] = 0  # the first line is where the count starts
-    return pd.DataFrame(joined, columns=["step", "removed", "remaining"])
+    joined[0][1] = None if joined[0][1] else 0  # all filters together removed few
+    table = pd.DataFrame(joined, columns=["step", "removed", "remaining"])
+    return table.astype({"removed": "Int64"})
 
 
 def _joined(first: list, second: list) -> list:

@@ -12,12 +12,12 @@ from mimicdp.core.metrics import METRICS
 from mimicdp.evaluation.catalogue import MOST_RESAMPLES
 from mimicdp.evaluation.overview import RunRecord
 from mimicdp.report.figures.names import number
-from mimicdp.report.model_descriptions import architectures, baselines
+from mimicdp.report.model_descriptions import architectures, baselines, release_recipe
 from mimicdp.report.references import REFERENCES, SOURCES
 from mimicdp.report.summary import series
 
 ACCOUNTANTS = {
-    "rdp": "Rényi differential privacy (Mironov, 2017; Mironov et al., 2019) as implemented in "
+    "rdp": "Rényi differential privacy (Mironov, 2017; Mironov et al., 2019), computed as in "
     "Opacus (Yousefpour et al., 2021)",
     "prv": "numerical composition of privacy loss distributions (Doroshenko et al., 2022)",
     "gaussian": "exact composition of Gaussian mechanisms for full batches (Dong et al., 2022)",
@@ -43,6 +43,7 @@ def methods(run: RunRecord, settings: Settings, tables: Mapping[str, pd.DataFram
         sentences += _privacy(trained[np.isfinite(trained.epsilon)], run, settings)
         sentences += _tuning(trained, run, settings)
     sentences += baselines(settings, tables)
+    sentences += release_recipe(tables["privacy_utility"])
     if len(metrics := tables["metrics"]):
         sentences += _scores(run, calibrated=metrics.calibrated.any())
     version = run.versions.get("mimicdp", "")

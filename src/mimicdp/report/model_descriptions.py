@@ -6,7 +6,7 @@ import pandas as pd
 
 from mimicdp.config.settings import Settings
 from mimicdp.report.figures.names import number
-from mimicdp.report.summary import series
+from mimicdp.report.summary import is_release, series
 
 ACTIVATIONS = {"relu": "ReLU", "tanh": "tanh", "tempered_sigmoid": "tempered sigmoid"}
 NORMALIZATIONS = {"none": "no", "layer": "layer", "batch": "batch"}
@@ -65,6 +65,15 @@ def baselines(settings: Settings, tables: Mapping[str, pd.DataFrame]) -> Iterato
     if found:
         role = "baselines" if len(found) > 1 else "a baseline"
         yield f"As {role} without privacy we fitted {series(found)} with scikit-learn."
+
+
+def release_recipe(utility: pd.DataFrame) -> Iterator[str]:
+    if len(utility) and is_release(utility).any():
+        yield (
+            "We also ran the recipe of mimicdp release on the training split. It fits an additive "
+            "model without tuning, and its ε covers its scaling and calibration too. Its risks "
+            "were scored as released."
+        )
 
 
 def _chosen(table: pd.DataFrame, option: str) -> str:

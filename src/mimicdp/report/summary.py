@@ -52,7 +52,7 @@ def best_models(utility: pd.DataFrame, metric: str, margin: float) -> list[dict[
     if not len(utility):
         return []
     titles = {row.model: family_title(row.family, row.model) for row in utility.itertuples()}
-    shown = utility[utility.best | _is_release(utility)]
+    shown = utility[utility.best | is_release(utility)]
     shown = shown.sort_values(["epsilon", "best"], ascending=False)
     return [
         {"lead": _privacy(row.epsilon), "text": " ".join(_findings(row, metric, titles, margin))}
@@ -60,7 +60,7 @@ def best_models(utility: pd.DataFrame, metric: str, margin: float) -> list[dict[
     ]
 
 
-def _is_release(utility: pd.DataFrame) -> pd.Series:
+def is_release(utility: pd.DataFrame) -> pd.Series:
     return np.isfinite(utility.epsilon) & utility.selection_rank.isna()
 
 
@@ -78,7 +78,8 @@ def _findings(row: Any, metric: str, titles: dict[str, str], margin: float) -> I
         return
     if row.same_model in titles:
         own = row.same_model_loss, row.same_model_low, row.same_model_high
-        other = f"the same kind of model without privacy ({titles[row.same_model]})"
+        other = "the same kind of model without privacy"
+        other += "" if titles[row.same_model] == titles[row.model] else f" ({titles[row.same_model]})"
         yield f"Against {other}, {_cost(*own, margin)}"
     if row.reference in titles and row.reference != row.same_model:
         other = f"the best non-private model of any kind ({titles[row.reference]})"
@@ -108,13 +109,13 @@ def _gap(loss: float, low: float, high: float) -> str:
 
 
 def model_notes(utility: pd.DataFrame) -> Iterator[str]:
-    if not len(utility) or not (utility.best | _is_release(utility)).any():
+    if not len(utility) or not (utility.best | is_release(utility)).any():
         yield "No model was compared."
         return
     best = utility[utility.best]
     if best.same_model[np.isfinite(best.epsilon)].isna().any():
         yield "To measure what privacy costs a model, also run it with `private: false`."
-    if _is_release(utility).any():
+    if is_release(utility).any():
         yield "The release's ε covers all that it learns from the data, and it needs no tuning."
     if used := ", ".join(best.refinements[best.family == REFINED]):
         yield f"“Refined training” here uses {series([*dict.fromkeys(used.split(', '))])}."
@@ -191,7 +192,7 @@ def who_pays(subgroups: pd.DataFrame, margin: float) -> str:
         f"At {epsilon_name(worst.epsilon)}, the largest loss among {plural(len(groups), 'group')} "
         f"is that of “{group_name(worst.column, worst.group)}”: {_number(worst.loss)} "
         f"({_between(worst.loss_low, worst.loss_high)}), against {_number(everyone.loss)} for "
-        "everyone, with the first seed's models. "
+        "everyone. These compare the first seed's model with the best non-private one. "
     )
     if more := int((groups.excess_low > 0).sum()):
         return text + (

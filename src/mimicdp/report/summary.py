@@ -79,7 +79,9 @@ def _findings(row: Any, metric: str, titles: dict[str, str], margin: float) -> I
     if row.same_model in titles:
         own = row.same_model_loss, row.same_model_low, row.same_model_high
         other = "the same kind of model without privacy"
-        other += "" if titles[row.same_model] == titles[row.model] else f" ({titles[row.same_model]})"
+        other += (
+            "" if titles[row.same_model] == titles[row.model] else f" ({titles[row.same_model]})"
+        )
         yield f"Against {other}, {_cost(*own, margin)}"
     if row.reference in titles and row.reference != row.same_model:
         other = f"the best non-private model of any kind ({titles[row.reference]})"

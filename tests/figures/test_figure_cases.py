@@ -119,20 +119,19 @@ def test_a_label_without_an_auc_keeps_its_row(drawn):
 def test_without_a_plain_mlp_the_best_on_validation_stands_in(drawn):
     tables = Constructed()
     auc = tables.tables["auc"]
-    auc.loc[auc.model == "mlp_eps1", ["family", "study"]] = "mlp_extended", "s2"  # best on test
-    auc.loc[auc.model == "mlp_layer_norm_eps1", "study"] = "s4"
+    auc.loc[auc.model == "mlp_eps1", "family"] = "mlp_extended"
     assert "mlp_layer_norm_eps1" in set(drawn("per_task_strict", tables).numbers.model)
 
 
-@pytest.mark.parametrize(("plain", "tuned"), [("s2", "s4"), ("s4", "s2")])
+@pytest.mark.parametrize(("plain", "tuned"), [(2, 1), (1, 2)])
 def test_the_better_on_validation_of_the_plain_and_the_tuned_mlp_is_the_baseline(
     drawn, plain, tuned
 ):
     tables, other = Constructed(), "mlp_layer_norm_non_private"
     auc = tables.tables["auc"]
-    auc.loc[auc.model == "mlp_non_private", "study"] = plain
-    auc.loc[auc.model == other, ["family", "study"]] = "mlp_extended", tuned
-    winner = other if tuned == "s4" else "mlp_non_private"
+    auc.loc[auc.model == "mlp_non_private", "selection_rank"] = plain
+    auc.loc[auc.model == other, ["family", "selection_rank"]] = "mlp_extended", tuned
+    winner = other if tuned == 1 else "mlp_non_private"
     assert set(drawn("per_task_loose", tables).numbers.model) == {winner, "mlp_eps9"}
 
 

@@ -18,7 +18,7 @@ from mimicdp.evaluation.results import Results
 from mimicdp.report.figures.catalogue import FIGURES
 
 MARKED = {"patient_id": "P77777", "ward": "Zanzibar", "diagnosis": "Kuru", "a": 86753.09}
-MARKED |= {"code": "0250"}  # it is common without its zero, which the reader remarks on
+MARKED |= {"code": "7734.0"}  # it is common without its zero, which the reader remarks on
 PRIVATE = {"data", "studies", "analyses", "trainings", "predictions", ".mimicdp"}
 SAME = {"factor": "width", "values": [8]}
 EXPERIMENTS = {
@@ -40,7 +40,7 @@ def visits():
         patient_id=[f"P{n // 2:05}" for n in range(len(table))],
         ward=np.random.default_rng(0).choice(["East", "West"], len(table)),
         diagnosis=np.random.default_rng(1).choice(["Sepsis", "Stroke", "Trauma"], len(table)),
-        code=np.random.default_rng(2).choice(["250", "401", "V45"], len(table)),
+        code=np.random.default_rng(2).choice(["7734", "401", "V45"], len(table)),
     )
     table.loc[0, "diagnosis"] = "Scrapie"
     table["split"] = np.array(["train", "train", "train", "val", "test"])[table.index // 2 % 5]
@@ -84,7 +84,7 @@ def test_no_shareable_file_names_the_marked_patient(study):
         *shared
     }
     assert "east" in shared["tables/subgroups.csv"]
-    marks = ["p77777", "zanzibar", "kuru", "scrapie", "0250", "86753", "86,753", "8.675e"]
+    marks = ["p77777", "zanzibar", "kuru", "scrapie", "7734.0", "86753", "86,753", "8.675e"]
     page = shared["report.html"].split('"')
     shared["report.html"] = " ".join(part for part in page if not part.startswith("data:image"))
     found = [(name, m) for name, text in shared.items() for m in marks if quotes(m, text)]
@@ -96,10 +96,8 @@ def quotes(mark, text):
     return mark in text and bool(re.search(rf"(?<![\d.]){re.escape(mark)}", text))
 
 
-def test_risks_are_calibrated_and_aucs_are_those_of_the_raw_scores(study):
+def test_metrics_describe_both_the_calibrated_and_the_raw_risks(study):
     metrics = study.table("metrics").query("task == 'dead'").set_index(["model", "metric"])
-    risk, truth = (metrics.loc["mlp_eps2"].loc[name] for name in ("mean_risk", "prevalence"))
-    assert abs(risk.value - truth.value) < abs(risk.raw_value - truth.value) / 2
     for model in Predictor(Results(study.settings)).models:
         file = pd.read_csv(study.results / f"predictions/{model.name}.csv")
         found = metrics.loc[model.name]
@@ -142,8 +140,11 @@ def copy(study, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["mlp_eps2", "mlp_non_private", "logistic_regression"])
-def test_an_export_is_the_model_of_the_table(copy, name):
+def test_an_export_is_the_model_of_the_table_and_is_calibrated_on_validation(copy, name):
     np.testing.assert_allclose(*export(copy, name), atol=1e-5)
+    rows = pd.read_parquet(copy.results / "data/features.parquet").query("split == 'val'")
+    risks = mimicdp.load_model(copy.folder / f"{name}.npz").predict(rows)
+    assert risks.dead.mean() == pytest.approx(rows["label|dead"].mean(), abs=0.002)
 
 
 def test_the_shorter_of_two_experiments_that_share_a_study_can_be_exported(copy):

@@ -30,6 +30,8 @@ FOR_JOBS = (
     "mimicdp.commands.partial",
     *(group.build.partition(":")[0] for group in GROUPS.values()),
     "sklearn.gaussian_process",
+    "matplotlib.backends.backend_pdf",
+    "fontTools.subset",
 )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from projects import TRAINING, Project
+from scipy.special import expit, logit
 
 import mimicdp
 from mimicdp.cli import main
@@ -58,6 +59,8 @@ def test_its_model_predicts_the_same_and_can_be_exported_again(released, monkeyp
     expected = pd.read_csv(released.results / "predictions/mlp_eps2.csv").filter(like="pred")
     for file in ("model.npz", "again.npz"):
         model = mimicdp.load_model(file)
-        assert model.predict(features).to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-6)
+        calibrated = expit(model.calibration.apply(logit(expected.to_numpy())))
+        assert model.predict(features).to_numpy() == pytest.approx(calibrated, abs=1e-5)
+        assert (calibrated == pytest.approx(expected.to_numpy())) == (file == "model.npz")
         assert (model.labels, model.data) == (["sick", "dead"], "Synthetic stays")
         assert model.privacy["epsilon"] is None and 0 < model.privacy["research_epsilon"] <= 2

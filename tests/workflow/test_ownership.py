@@ -12,6 +12,7 @@ from mimicdp.core.files import write_text
 from mimicdp.evaluation import tables
 from mimicdp.workflow.planner import Planner
 from mimicdp.workflow.requests import fulfilling
+from mimicdp.workflow.results_folder import ResultsFolder
 
 THEIRS = "model,dataset\nmine,ward 7\n"
 
@@ -72,8 +73,8 @@ def test_a_folder_copied_without_its_dotfiles_opens_and_loses_nothing(project):
         shutil.copy(path, path.with_stem("submitted_fig1"))
     put(project.results, "figures/width.csv")
     submitted, journals = snapshot(project.results, "figures/submitted*"), project.journals()
-    project.edit(run=["width"], plot={"dpi": 50})
-    project.run()
+    assert "figure_width" in project.run("figure_width")
+    ResultsFolder(project.settings, []).remove_stale({"width"})  # as after a report
     assert snapshot(project.results, "figures/submitted*") == submitted
     assert len(submitted) == 3
     assert project.journals() == journals

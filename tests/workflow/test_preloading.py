@@ -10,12 +10,16 @@ import sys
 import pytest
 
 from mimicdp import WORKFLOW
+from mimicdp.config.analyses import ANALYSES
+from mimicdp.evaluation.catalogue import GROUPS
 from mimicdp.workflow.preloading import ADDRESS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems have no preloader")
 
 WORKFLOW_STAND_IN = """
 import os, sys
+from mimicdp.config.analyses import ANALYSES
+from mimicdp.evaluation.catalogue import GROUPS
 from mimicdp.workflow.preloading import ADDRESS, start_preloader
 start_preloader()
 print(os.environ.get(ADDRESS, ""), flush=True)
@@ -23,6 +27,8 @@ sys.stdin.read()
 """
 HEADER = """
 import os, signal, sys, time
+from mimicdp.config.analyses import ANALYSES
+from mimicdp.evaluation.catalogue import GROUPS
 from mimicdp.workflow.preloading import hand_over
 hand_over("library")
 import library
@@ -95,6 +101,8 @@ def test_nothing_that_is_preloaded_asks_for_a_gpu():
     scripts = "".join(path.read_text() for path in WORKFLOW.parent.glob("scripts/*.py"))
     modules = re.findall(r'"([\w.]+)"', "".join(re.findall(r"hand_over\([^)]*", scripts)))
     assert "mimicdp.search.trainer" in modules
+    named = [*(each.build for each in GROUPS.values()), *(each.run for each in ANALYSES.values())]
+    modules += [function.partition(":")[0] for function in named]
     refuse = "torch.cuda.is_available = torch.cuda.device_count = lambda: os._exit(1)"
     code = f"import os, torch; {refuse}; import {', '.join(modules)}"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

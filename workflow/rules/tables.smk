@@ -21,6 +21,7 @@ for rule_name, group in PROJECT.table_groups.items():
             ENV
         params:
             **WHERE,
+            module=group.build.partition(":")[0],
         script:
             "../scripts/tables.py"
 

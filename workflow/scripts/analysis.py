@@ -1,6 +1,7 @@
+from mimicdp.config.analyses import ANALYSES
 from mimicdp.workflow.preloading import hand_over
 
-hand_over("mimicdp.search.analyses.job")
+hand_over(ANALYSES[snakemake.params.task.name].run.partition(":")[0])
 
 from pathlib import Path
 

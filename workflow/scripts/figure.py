@@ -1,6 +1,11 @@
 from mimicdp.workflow.preloading import hand_over
 
-hand_over("mimicdp.report.figures.drawing")
+hand_over(
+    "mimicdp.report.figures.drawing",
+    "matplotlib.backends.backend_agg",
+    "matplotlib.backends.backend_pdf",
+    "fontTools.subset",
+)
 
 from mimicdp.config.settings import Plot
 from mimicdp.core.logs import job

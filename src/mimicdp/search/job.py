@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def trainer_on_demand(
+def _trainer_on_demand(
     study: Study, results_dir: Path, device: str
 ) -> Iterator[Callable[[], "Trainer"]]:
-    """So that a job with nothing to train loads neither torch nor the data."""
+    """Yield a function that makes the trainer when first called. Until then no GPU is claimed."""
     with ExitStack() as stack:
 
         @cache
@@ -33,15 +33,11 @@ def trainer_on_demand(
         yield trainer
 
 
-def complete_study(study: Study, trials: int, results_dir: Path, device: str) -> None:
-    complete_task(StudyTask(study, trials), results_dir, device)
-
-
 def complete_task(task: StudyTask, results_dir: Path, device: str) -> None:
     """Train the trials and final seeds that the study lacks, and restore any lost file."""
     study, store = task.study, Store(results_dir, task.study.id)
     pilot = [each for pilot in task.pilots for each in _pilot_trials(pilot, results_dir, device)]
-    with trainer_on_demand(study, results_dir, device) as trainer:
+    with _trainer_on_demand(study, results_dir, device) as trainer:
 
         def evaluate(params: dict[str, Any], earlier: Sequence[Outcome]) -> Outcome:
             return trainer()(params, earlier)
@@ -79,7 +75,7 @@ def _complete_final(
 
 
 def _pilot_trials(pilot: StudyTask, results_dir: Path, device: str) -> list[Outcome]:
-    """The workflow runs a pilot as a job of its own; any other caller has it run here."""
+    """The pilot's trials. The workflow has run it already; for other callers it runs here."""
     store = Store(results_dir, pilot.study.id)
     if len(outcomes := store.outcomes(pilot.trials)) == pilot.trials:
         return outcomes

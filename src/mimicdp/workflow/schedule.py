@@ -1,7 +1,7 @@
 """Which jobs finish the studies and analyses that a config asks for, on one data set."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,9 +20,12 @@ from mimicdp.evaluation.config_warnings import config_warnings
 from mimicdp.search.progress import Progress
 from mimicdp.workflow.ownership import INTERNAL
 
-# Start-up costs a few seconds. A study that passes over at most this many rows takes about half a
-# minute on one core, so it shares its process with others, up to some minutes in all.
-SHORT_STUDY_ROWS, BUNDLE_ROWS = 5_000_000, 30_000_000
+# Work is counted in rows visited, and a million take about six seconds on one core. A job's start
+# costs seconds, and on a cluster more, so short studies share one. An experiment still gets a few
+# jobs to run side by side, unless these would be shorter than their start.
+SHORT_STUDY_ROWS = 5_000_000
+FEWEST_BUNDLE_ROWS, MOST_BUNDLE_ROWS = 1_000_000, 30_000_000
+JOBS_PER_EXPERIMENT = 4
 
 
 class JobSchedule:
@@ -44,7 +47,7 @@ class JobSchedule:
         for point in self.points:
             self.by_experiment[point.experiment][point.study.id] = self.studies[point.study.id]
         self._jobs = {
-            name: list(self._pack(tasks.values())) for name, tasks in self.by_experiment.items()
+            name: list(self._pack([*tasks.values()])) for name, tasks in self.by_experiment.items()
         }
         shared = (tasks for jobs in self._jobs.values() for tasks in jobs if len(tasks) > 1)
         self.bundles = {_bundle_name(tasks): tasks for tasks in shared}
@@ -82,7 +85,10 @@ class JobSchedule:
         epochs = max(extremes(study.space["epochs"])) if "epochs" in study.space else epochs
         return self.data.training_rows(study.privacy_unit) * epochs * task.trainings
 
-    def _pack(self, tasks: Iterable[StudyTask]) -> Iterator[list[StudyTask]]:
+    def _pack(self, tasks: list[StudyTask]) -> Iterator[list[StudyTask]]:
+        """Deal an experiment's tasks out to jobs."""
+        share = sum(map(self._rows_visited, tasks)) / JOBS_PER_EXPERIMENT
+        bundle_rows = min(max(share, FEWEST_BUNDLE_ROWS), MOST_BUNDLE_ROWS)
         short: list[StudyTask] = []
         long: list[StudyTask] = []
         for task in tasks:
@@ -93,7 +99,7 @@ class JobSchedule:
                 short.append(task)
             else:
                 long.append(task)
-            if sum(map(self._rows_visited, short)) >= BUNDLE_ROWS:
+            if sum(map(self._rows_visited, short)) >= bundle_rows:
                 yield short
                 short = []
             if len(long) == self.settings.studies_per_gpu:

@@ -1,7 +1,7 @@
 # The whole workflow. A project's Snakefile includes this file as mimicdp.WORKFLOW.
 from snakemake.utils import min_version
 
-min_version("9.20")
+min_version("9.27")
 
 
 include: "rules/common.smk"

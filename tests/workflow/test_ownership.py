@@ -84,6 +84,13 @@ def test_a_folder_copied_without_its_dotfiles_opens_and_loses_nothing(project):
     assert copies.stat().st_mode & 0o077 == 0
 
 
+def test_a_projects_own_rule_may_write_beside_the_results(project):
+    rule = "rule mine:\n    output: RESULTS / 'figures/mine.txt'\n    shell: 'date >{output:q}'\n"
+    with (project.folder / "Snakefile").open("a") as snakefile:
+        snakefile.write(rule)
+    assert project.run("mine") == project.run("mine", "--force") == {"mine": 1}
+
+
 def test_a_killed_run_leaves_no_claim_on_what_it_did_not_write(project, monkeypatch):
     plan = Planner.data_request
     with monkeypatch.context() as patch:

@@ -164,6 +164,8 @@ def test_a_dry_run_changes_nothing(project):
     project.edit(plot={"dpi": 100}, run=["width", "logistic_regression"])
     before = snapshot(project.results)
     assert project.plan().keys() >= {"study_bundle", "figure_width", "report_page"}
+    for listing in ("--summary", "--dag", "--list-rules", "--unlock"):
+        project.run(listing)
     assert snapshot(project.results) == before
 
 

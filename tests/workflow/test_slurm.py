@@ -8,6 +8,8 @@ import psutil
 import pytest
 from projects import Project
 
+from mimicdp.evaluation.catalogue import GROUPS
+
 pytestmark = pytest.mark.skipif(
     not os.environ.get("MIMICDP_TEST_SLURM"),
     reason="needs .ci/slurm-sandbox; see docs/architecture.md",
@@ -55,15 +57,9 @@ def test_studies_get_a_gpu_and_a_cancelled_one_carries_on(tmp_path):
     submitted = sorted(
         (rule.split("_wildcards")[0], "gpu" in gres) for _, rule, gres in jobs(project)
     )
-    assert submitted == [
-        ("rule_baseline_tables", False),
-        ("rule_extract", False),
-        ("rule_model_tables", False),
-        ("rule_score_tables", False),
-        ("rule_study", True),
-        ("rule_study", True),
-        ("rule_tuning_tables", False),
-    ]
+    heavy = [name for name, group in GROUPS.items() if group.heavy]
+    on_cpu = [(f"rule_{name}", False) for name in ("extract", *heavy)]
+    assert submitted == sorted([*on_cpu, ("rule_study", True), ("rule_study", True)])
     (journal,) = project.journals().values()
     assert journal.startswith(started[: started.rfind(b"\n")])
     assert project.table("trials").trial.tolist() == list(range(150))

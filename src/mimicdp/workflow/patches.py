@@ -20,6 +20,7 @@ import snakemake_executor_plugin_slurm as plugin
 from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 
+from mimicdp import WORKFLOW
 from mimicdp.core.files import atomic
 
 SECONDS_BETWEEN_PROGRESS = 10
@@ -82,8 +83,10 @@ class Invocation:
 
     @property
     def products(self) -> list[Path]:
-        """The outputs and logs of the rules that have no wildcards."""
-        files = (file for rule in self._workflow.rules for file in rule.products())
+        """The outputs and logs of our rules that have no wildcards. A project may add others."""
+        folder = WORKFLOW.parent.resolve()
+        ours = (r for r in self._workflow.rules if folder in Path(r.snakefile).resolve().parents)
+        files = (file for rule in ours for file in rule.products())
         return [Path(file) for file in files if not snakemake.io.contains_wildcard(file)]
 
     def force(self, output: Path) -> None:

@@ -70,8 +70,8 @@ def baselines(settings: Settings, tables: Mapping[str, pd.DataFrame]) -> Iterato
 def release_recipe(utility: pd.DataFrame) -> Iterator[str]:
     if len(utility) and is_release(utility).any():
         yield (
-            "We also ran the recipe of mimicdp release on the training split. It fits an additive "
-            "model without tuning, and its ε covers its scaling and calibration too. Its risks "
+            "We also ran the recipe of mimicdp release on the training split, without tuning. Its "
+            "ε is a total for each patient, and covers its scaling and calibration too. Its risks "
             "were scored as released."
         )
 

@@ -118,7 +118,7 @@ def model_notes(utility: pd.DataFrame) -> Iterator[str]:
     if best.same_model[np.isfinite(best.epsilon)].isna().any():
         yield "To measure what privacy costs a model, also run it with `private: false`."
     if is_release(utility).any():
-        yield "The release's ε covers all that it learns from the data, and it needs no tuning."
+        yield "The release recipe needs no tuning, and its ε is a total for each patient."
     if used := ", ".join(best.refinements[best.family == REFINED]):
         yield f"“Refined training” here uses {series([*dict.fromkeys(used.split(', '))])}."
 

@@ -171,8 +171,8 @@ def _explain(
     for row in baselines[baselines.best].itertuples():
         reference = f"the best non-private model ({_baseline_name(row)})"
         canvas.note(f"Right: {reference} minus the best private one, paired by patient.")
-    canvas.note("Each ε covers one training, not the tuning.")
+    canvas.note("A study's ε covers one training, not the tuning.")
     if private.selection_rank.isna().any():
-        canvas.note("Dotted: the recipe of mimicdp release, whose ε covers everything.")
+        canvas.note("Dotted: the recipe of mimicdp release, whose ε is a total for each patient.")
     if used := ", ".join(private.refinements[private.family == REFINED]):
         canvas.note(f"Refined training uses some of: {', '.join(dict.fromkeys(used.split(', ')))}.")

@@ -55,7 +55,7 @@ def test_the_figures_are_those_of_scikit_learn(model):
         }
         assert found.value[list(expected)].to_dict() == pytest.approx(expected, abs=1e-3)
         assert ((found.low < found.value) & (found.value < found.high)).all()
-        assert f"{expected['auroc']:.3f} (" in page
+        assert f"{expected['auroc']:.3f} <span" in page
     assert "none was found" in page and "age" in table.index
 
 

@@ -30,10 +30,10 @@ class Axis:
         return round(self.start + share * (self.end - self.start), 1)
 
     def ticks(self) -> list[tuple[float, str]]:
-        """Two to five round values, each with its coordinate."""
+        """Three to seven round values, each with its coordinate."""
         span = (self.high - self.low) or 1
-        power = 10.0 ** math.floor(math.log10(span / 4))
-        step = next(each * power for each in (1, 2, 5, 10) if span / (each * power) <= 4.5)
+        power = 10.0 ** math.floor(math.log10(span / 6))
+        step = next(each * power for each in (1, 2, 5, 10) if span / (each * power) <= 6.5)
         steps = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
         return [(self.at(each * step), f"{each * step:.7g}") for each in steps]
 
@@ -56,10 +56,11 @@ def effect_plot(effect: Effect, label: int, title: str, reach: float) -> CardPlo
     """A variable's change in log odds. Plots with the same `reach` share their scale."""
     heights = effect.log_odds[:, label]
     if effect.kind == "indicator":
-        return _category_plot(list(effect.values), heights, title, reach)
-    x = Axis(float(min(effect.values)), float(max(effect.values)), LEFT, RIGHT)
+        return _category_plot([str(each) for each in effect.values], heights, title, reach)
+    values = np.array(effect.values, float)
+    x = Axis(values.min(), values.max(), LEFT, RIGHT)
     y = Axis(-reach, reach, BOTTOM, TOP)
-    line = [(x.at(value), y.at(each)) for value, each in zip(effect.values, heights, strict=True)]
+    line = [(x.at(value), y.at(each)) for value, each in zip(values, heights, strict=True)]
     unit = "number of records" if effect.kind == "count" else "value"
     guide = (LEFT, y.at(0)), (RIGHT, y.at(0))
     return CardPlot(title, unit, "log odds", x.ticks(), y.ticks(), guide, line)
@@ -77,7 +78,7 @@ def _category_plot(names: Sequence[str], heights: np.ndarray, title: str, reach:
     return CardPlot(title, f"log odds{note}", "", x.ticks(), ticks, guide, [], dots, strokes, left)
 
 
-def _shortened(name: str, most: int = 18) -> str:
+def _shortened(name: str, most: int = 15) -> str:
     return name if len(name) <= most else name[: most - 1] + "…"
 
 

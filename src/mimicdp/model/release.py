@@ -58,12 +58,14 @@ def release(
     undeclared = [name for name in cohort.vocabularies if name not in declared]
     ledger = budget.ledger(thresholds=bool(undeclared), sampled=options.is_network)
     fit = _fit_network if options.is_network else _fit_additive
-    prepared, *parts = fit(cohort, declared, ledger, options)
+    prepared, transform, predictor, calibration = fit(cohort, declared, ledger, options)
     _warn(budget, ledger.rho, prepared)
     counts = prepared.counts
     prevalence = dict(zip(cohort.label_names, counts.prevalence.round(4).tolist(), strict=True))
     model = Model(
-        *parts,
+        transform,
+        predictor,
+        calibration,
         labels=list(cohort.label_names),
         privacy=release_statement(budget, ledger, by_patient=cohort.identified_by == "patient"),
         data=cohort.name,

@@ -20,6 +20,15 @@ class Evaluated:
     by_patient: bool
 
 
+@dataclass(frozen=True)
+class _Figure:
+    value: str
+    interval: str
+
+    def __str__(self) -> str:
+        return f"{self.value} {self.interval}"
+
+
 def evaluation_page(found: Sequence[Evaluated], data: str, split: str | None) -> str:
     table = pd.concat(each.table for each in found)
     measured = table[table["metric"].notna()]
@@ -36,8 +45,8 @@ def evaluation_page(found: Sequence[Evaluated], data: str, split: str | None) ->
         size=measured.iloc[0],
         synthetic=table["synthetic"].any(),
         overall=overall(found),
-        by_label=_wide(measured[measured["column"].isna()], ["task"]),
-        subgroups=_wide(grouped, ["column", "group", "patients", "note"]),
+        by_label=_needed(_wide(measured[measured["column"].isna()], ["task"])),
+        subgroups=_needed(_wide(grouped, ["column", "group", "patients", "note"])),
         withheld=table[table["metric"].isna()].drop_duplicates("column").to_dict("records"),
     )
 
@@ -50,6 +59,17 @@ def overall(found: Sequence[Evaluated]) -> pd.DataFrame:
     return wide.rename_axis(index="metric", columns=None).reset_index()
 
 
+def _needed(table: pd.DataFrame) -> pd.DataFrame:
+    """Without the model's name where there is one model, and without notes where there is none."""
+    if table.empty:
+        return table
+    idle = {
+        "model": table["model"].nunique() == 1,
+        "note": "note" in table and not any(table["note"]),
+    }
+    return table.drop(columns=[name for name in idle if idle[name]])
+
+
 def _main_task(found: Sequence[Evaluated]) -> str:
     labels = found[0].model.labels
     return "macro" if len(labels) > 1 else labels[0]
@@ -57,11 +77,11 @@ def _main_task(found: Sequence[Evaluated]) -> str:
 
 def _wide(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """A line for each value of `keys` and each model, with every metric and its interval."""
-    lines: dict[tuple, dict[str, dict[str, str]]] = {}
+    lines: dict[tuple, dict[str, dict[str, object]]] = {}
     for row in rows.to_dict("records"):
         line = lines.setdefault(tuple(row[key] for key in keys), {}).setdefault(row["model"], {})
-        text = f"{row['value']:.3f} ({row['low']:.3f} to {row['high']:.3f})"
-        line[METRICS[row["metric"]].title] = "" if pd.isna(row["value"]) else text
+        figure = _Figure(f"{row['value']:.3f}", f"({row['low']:.3f} to {row['high']:.3f})")
+        line[METRICS[row["metric"]].title] = "" if pd.isna(row["value"]) else figure
     return pd.DataFrame(
         dict(zip(keys, values, strict=True)) | {"model": model} | line
         for values, by_model in lines.items()

@@ -5,12 +5,13 @@ import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from mimicdp.config.data import DataSettings
-from mimicdp.core.columns import stored_columns
+from mimicdp.core.columns import Column
 from mimicdp.core.errors import InputError
 from mimicdp.data import groups
 from mimicdp.data.cohort import Cohort, Funnel, Purpose, no_labels, stay_table
@@ -98,7 +99,7 @@ def _summarise(stays: pd.DataFrame, records: list[StayFile], location: Path) -> 
         "PhysioNet 2012",
         stay_table(stays["stay"], stays["split"], period_length=PERIOD_HOURS),
         np.hstack([summary.features, admission.to_numpy(np.float32)]),
-        [*summary.columns, *stored_columns(f"{name}|admission|value" for name in admission)],
+        [*summary.columns, *map(_admission_column, admission)],
         no_labels(len(stays)),
         [],
         funnel,
@@ -181,6 +182,12 @@ def _descriptors(events: pd.DataFrame, stays: int) -> pd.DataFrame:
         .unstack()
     )
     return table.reindex(index=range(stays), columns=DESCRIPTORS)
+
+
+def _admission_column(name: str) -> Column:
+    variable, _, category = name.partition("=")
+    kind: Literal["indicator", "numeric"] = "indicator" if category else "numeric"
+    return Column(f"{name}|admission|value", kind, variable, category=category or None)
 
 
 def _admission_features(descriptors: pd.DataFrame) -> pd.DataFrame:

@@ -49,7 +49,8 @@ def test_a_failed_study_holds_back_only_what_depends_on_it(project):
 
 
 @pytest.mark.parametrize(
-    ("trials", "studies_per_gpu", "sizes"), [(3, 1, [6]), (200, 1, [2, 2, 2]), (5000, 1, []), (5000, 4, [4, 2])]
+    ("trials", "studies_per_gpu", "sizes"),
+    [(3, 1, [6]), (200, 1, [2, 2, 2]), (5000, 1, []), (5000, 4, [4, 2])],
 )
 def test_short_studies_share_a_job_and_long_ones_only_a_gpu(
     finished, trials, studies_per_gpu, sizes

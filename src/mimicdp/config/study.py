@@ -1,9 +1,7 @@
 """A study's resolved settings: everything that decides its trials, and nothing else."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal
 
 from mimicdp.config.base import Section
@@ -54,11 +52,11 @@ class Study(Section):
         return self.sampler == "private_random"
 
     def changed(self, **changes: Any) -> "Study":
-        """Unlike model_copy, this does not carry the cached id along."""
+        """A copy with these changes. Unlike model_copy, it does not keep the cached id."""
         return Study(**{key: getattr(self, key) for key in Study.model_fields} | changes)
 
     def final_seed(self, index: int) -> int:
-        """No two studies share one, so their reported scores have independent luck."""
+        """No two studies share one, so the noise in their reported scores is independent."""
         return int(digest([self.id, "final", index], 8), 16)
 
 
@@ -88,28 +86,12 @@ class StudyTask:
 
     @property
     def trainings(self) -> int:
-        """At most this many, without the pilot's."""
+        """How many networks its job trains at most, without the pilot's."""
         return self.trials * len(self.study.seeds) + self.final_seeds * len(self.budgets)
 
     @property
     def marker_name(self) -> str:
+        """The name of the file that its job writes last; see search/progress.py."""
         if self.final_seeds:
             return f"final{self.final_seeds}{''.join(f'-n{n}' for n in self.budgets)}.json"
         return f"{'pilot' if self.is_pilot else 'n'}{self.trials}.json"
-
-    def marker(self, results_dir: Path) -> Path:
-        """The file that shows it finished. That of an earlier run that did more serves as well."""
-        folder = results_dir / "studies" / self.study.id
-        kind, least, budgets = _parse_marker(self.marker_name)
-        found = [(_parse_marker(path.name), path) for path in folder.glob(f"{kind}[0-9]*.json")]
-        enough = [
-            (count, path)
-            for (_, count, covered), path in found
-            if count >= least and covered >= budgets
-        ]
-        return min(enough)[1] if enough else folder / self.marker_name
-
-
-def _parse_marker(name: str) -> tuple[str, int, set[str]]:
-    match = re.fullmatch(r"([a-z]+)(\d+)((?:-n\d+)*)\.json", name)
-    return (match[1], int(match[2]), set(match[3].split("-"))) if match else ("", 0, set())

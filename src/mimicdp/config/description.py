@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from mimicdp.config.base import Section
 from mimicdp.config.data import TableSettings, Task
+from mimicdp.config.events import EventSettings
 from mimicdp.core.files import read_json, unreadable
 
 
@@ -16,6 +17,7 @@ class Reading(Section):
     source: str = "table"
     task: Task = "phenotyping"
     table: TableSettings = TableSettings()
+    events: EventSettings = EventSettings()
 
 
 class Description(Section):

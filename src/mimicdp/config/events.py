@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from mimicdp.config.base import Positive, as_list
-from mimicdp.config.fields import CellsByColumn, DialectSettings, Names, Text, UserPath
+from mimicdp.config.fields import Cells, DialectSettings, Names, Text, UserPath
 
 MAX_VARIABLES = 1000
 Kind = Literal["numeric", "code", "fixed_number", "fixed_code", "birth"]
@@ -56,7 +56,6 @@ class EventSettings(DialectSettings):
     variables: Variables | None = None
     max_variables: int = Field(default=50, ge=1, le=MAX_VARIABLES)
 
-    # These name variables, and are therefore not stored with a model.
     categorical: Names = ()
     ignore: Names = ()
-    missing: CellsByColumn | None = None
+    missing: Cells = ()

@@ -214,6 +214,14 @@ SOURCES = {
         without_data_dir="source: table needs data_dir, the path of your CSV or Parquet file.",
         has_mortality=False,
     ),
+    "events": Source(
+        "mimicdp.data.sources.events:read",
+        without_data_dir=(
+            "source: events needs data_dir: a MEDS data set, or a CSV or Parquet file of events, "
+            "or a folder of such files."
+        ),
+        has_mortality=False,
+    ),
     "mnist": Source(
         "mimicdp.data.sources.images:read",
         ("train-", "t10k-"),

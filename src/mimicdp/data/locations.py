@@ -53,12 +53,17 @@ def check_source(settings: DataSettings) -> None:
         _check_path("data_dir", settings.data_dir, source.data_dir)
     if settings.resources_dir is not None and source.resources:
         _check_path("resources_dir", settings.resources_dir, "folder")
+    for key in ("samples", "facts") if settings.source == "events" else ():
+        if path := getattr(settings.events, key):
+            _check_path(f"events.{key}", path, "either")
 
 
 def user_files(settings: DataSettings) -> list[Path]:
     """The user's files that the build may read."""
     source, found = SOURCES[settings.source], []
-    if settings.data_dir is not None and source.data_dir:
+    if settings.source == "events":
+        found += _event_inputs(settings)
+    elif settings.data_dir is not None and source.data_dir:
         found += _files_under(settings.data_dir, *source.names)
     if settings.resources_dir is not None and source.resources:
         stems = (_name(url).partition(".")[0].lower() for url in _resources(settings))
@@ -66,15 +71,65 @@ def user_files(settings: DataSettings) -> list[Path]:
     return sorted(set(found))
 
 
+def meds_root(path: Path) -> Path | None:
+    """The MEDS data set that `path` is, or whose folder of events it is."""
+    if path.name == "data" and (path.parent / "metadata").is_dir():
+        return path.parent
+    return path if (path / "data").is_dir() and any((path / "data").rglob("*.parquet")) else None
+
+
+def event_files(settings: DataSettings) -> list[Path]:
+    """The files of events. A folder may hold the samples and the facts beside them."""
+    path, options = data_location(settings), settings.events
+    if root := meds_root(path):
+        path = root / "data"
+    others = [each.resolve() for each in (options.samples, options.facts) if each and path.is_dir()]
+    others = [each for each in others if each != path.resolve()]
+    files = tables_under(path)
+    return [file for file in files if not any(map(file.resolve().is_relative_to, others))]
+
+
+def tables_under(path: Path) -> list[Path]:
+    """A file; or the tables in a folder, without the notes that tools leave, such as _SUCCESS."""
+    if not path.is_dir():
+        return [path] if path.exists() else []
+    found: list[Path] = []
+    stems: dict[str, Path] = {}
+    for entry in entries(path):
+        name = entry.name.lower()
+        if name.startswith((".", "_", "~$")):
+            continue
+        if entry.is_dir():
+            found += tables_under(entry)
+        elif ending := next(filter(name.endswith, TABLE_ENDINGS), None):
+            if (twin := stems.setdefault(name.removesuffix(ending), entry)) != entry:
+                raise _two_copies(path, twin, entry)
+            found.append(entry)
+    return found
+
+
+def _event_inputs(settings: DataSettings) -> list[Path]:
+    options, root = settings.events, settings.data_dir and meds_root(settings.data_dir)
+    found = [
+        file for each in (options.samples, options.facts) if each for file in tables_under(each)
+    ]
+    metadata = _files_under(root, "metadata") if root else []
+    return [*found, *metadata, *(event_files(settings) if settings.data_dir else [])]
+
+
+def _two_copies(folder: Path, first: Path, second: Path) -> InputError:
+    return InputError(
+        f"{folder} holds both {first.name} and {second.name}, which may differ. "
+        "Keep one, or link the ones to use into another folder."
+    )
+
+
 def find_file(folder: Path, *names: str) -> Path | None:
     """The one entry of `folder` that has one of these names, in any case."""
     wanted = {name.lower() for name in names}
     found = [path for path in entries(folder) if path.name.lower() in wanted]
     if len(found) > 1:
-        raise InputError(
-            f"{folder} holds both {found[0].name} and {found[1].name}, which may differ. "
-            "Keep one, or link the ones to use into another folder."
-        )
+        raise _two_copies(folder, *found[:2])
     return found[0] if found else None
 
 

@@ -35,7 +35,7 @@ class Summary:
         starts = run_starts(channel)
         by_channel[channel[starts]] = _window_statistics(starts, hours, value)
         self.observed[stay] = True
-        self._hourly.append(_last_in_hour(channel, hours, value, len(self.variables)))
+        self._hourly.append(last_in_hour(channel, hours, value, len(self.variables)))
 
     def counts(self, variable: str) -> np.ndarray:
         """How many values of the variable each stay has."""
@@ -103,9 +103,10 @@ def describe(
     return np.stack([low, high, mean, std, skew, count], axis=1)
 
 
-def _last_in_hour(
+def last_in_hour(
     channel: np.ndarray, hours: np.ndarray, value: np.ndarray, variables: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Stays, hours, and each variable's last value. A channel is one stay's variable."""
     hour = np.maximum(np.floor(hours), 0).astype(np.int64)
     width = hour.max() + 1
     last = np.flatnonzero(np.diff(channel * width + hour, append=-1))

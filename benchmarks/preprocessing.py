@@ -49,12 +49,12 @@ def costs(rows: int, *, gzip: bool, mimic4: list[Path] | None = None) -> tuple[C
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "hospital"
         if mimic4:
-            _in_new_process(_repeat_demo, *mimic4, folder, round(rows / DEMO_EVENT_ROWS), gzip)
+            in_new_process(_repeat_demo, *mimic4, folder, round(rows / DEMO_EVENT_ROWS), gzip)
         else:
             size = {"patients": rows // ROWS_PER_PATIENT, "rows_per_patient": ROWS_PER_PATIENT}
-            _in_new_process(generate, SyntheticSettings(**size, gzip=gzip), folder)
-        ours = _in_new_process(_preprocess, folder, edition.source)
-        return ours, _in_new_process(_bare_scan, folder, _event_columns(edition))
+            in_new_process(generate, SyntheticSettings(**size, gzip=gzip), folder)
+        ours = in_new_process(_preprocess, folder, edition.source)
+        return ours, in_new_process(_bare_scan, folder, _event_columns(edition))
 
 
 def _repeat_demo(demo: Path, resources: Path, folder: Path, copies: int, gzip: bool) -> None:
@@ -91,7 +91,7 @@ def _bare_scan(folder: Path, tables: dict[str, list[str]]) -> None:
             db.execute(f"SELECT {counts} FROM {source}", [f"{folder}/{name}.csv*"]).fetchall()
 
 
-def _in_new_process(work: Callable[..., None], *arguments: object) -> Cost:
+def in_new_process(work: Callable[..., None], *arguments: object) -> Cost:
     """A process of its own gives each step its own peak memory."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_timed, work, *arguments).result()

@@ -26,6 +26,7 @@ def add_scoring_arguments(parser: ArgumentParser) -> None:
     events = parser.add_argument_group("for a model of timed events")
     events.add_argument("--samples", type=Path, metavar="FILE", help="as events.samples")
     events.add_argument("--facts", type=Path, metavar="FILE", help="as events.facts")
+    events.add_argument("--time-format", metavar="FORMAT", help="as events.time_format")
     add_table_flags(parser)
 
 
@@ -56,7 +57,7 @@ def read_input(
         "subgroups": subgroups,
     }
     if model.reading.source == "events":
-        given = ("samples", "facts", "decimal", "encoding")
+        given = ("samples", "facts", "time_format", "decimal", "encoding")
         flags = {name: getattr(arguments, name) for name in given}
         keys["events"] = model.reading.events.model_copy(update=flags)
     elif arguments.samples or arguments.facts:

@@ -63,10 +63,10 @@ def check_splits(found: Cohort) -> None:
 
 
 def _check_subgroups(settings: DataSettings) -> None:
-    """A user's table is checked as it is read."""
+    """A user's own data is checked as it is read."""
     known = SOURCES[settings.source].groups
     for name in settings.subgroups or ():
-        if name not in known and settings.source != "table":
+        if name not in known and settings.source not in ("table", "events"):
             raise InputError(
                 f"subgroups: source {settings.source} has no {name!r}. "
                 f"It has {', '.join(known) or 'none'}."

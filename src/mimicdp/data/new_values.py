@@ -17,8 +17,9 @@ SHIFTED, BUNCHED, IMPOSSIBLE = 3, 1, 10
 def refuse_missing_codes(transform: Transform, cohort: Cohort, confirmed: tuple[str, ...]) -> None:
     """Refuse a code such as -999 that lies far from the new values and from training's."""
     found = [
-        column.name
+        column.variable if column.window else column.name
         for index, column in enumerate(transform.columns)
+        if column.kind != "count" and column.statistic in (None, "min", "max")
         for code in missing_codes(cohort.features[:, index], cohort.owners)
         if abs(_distances(transform, index, np.array([code.value]))[0]) > IMPOSSIBLE
     ]

@@ -86,7 +86,7 @@ def _read_table(
 
 def _checked(model: "Model", cohort: Cohort, settings: DataSettings) -> Cohort:
     """Refuse codes for missing values. Other differences are only named, as hospitals differ."""
-    if model.reading.source == "table":
+    if model.reading.source in ("table", "events"):
         refuse_missing_codes(model.transform, cohort, settings.table.confirmed)
     for name, difference in unlike_training(model.transform, cohort).items():
         logger.warning("Column %r is unlike training's: it %s.", name, difference)

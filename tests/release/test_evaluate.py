@@ -80,6 +80,14 @@ def test_a_second_model_stands_beside_the_first(model):
     assert aucs["m.npz"] > aucs["age.npz"] > 0.6
 
 
+def test_python_can_confirm_a_value_that_looks_like_a_code(model):
+    rows = hospital(1).assign(lactate=np.resize([1, 2, 999], 600))
+    with pytest.raises(mimicdp.InputError, match="confirmed="):
+        model.predict(rows)
+    risks = model.predict(rows, confirmed="lactate")["died"]
+    assert risks[2::3].mean() > risks[::3].mean()
+
+
 @pytest.mark.parametrize(
     ("rows", "flags", "message"),
     [

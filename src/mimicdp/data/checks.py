@@ -41,7 +41,9 @@ def codes_in(values: np.ndarray) -> Iterator[Code]:
         return
     ordinary = ~np.isnan(values) & ~np.isin(values, codes[present])
     for code in (code for code, found in zip(_CODES, present, strict=True) if found):
-        yield Code(code, values == np.float32(code), ordinary & (values / code > 1 / 3), ordinary)
+        # Values with five digits, such as sums of money, have long tails and a top code.
+        near = ordinary & (values / code > (1 / 5 if code > 10_000 else 1 / 3))
+        yield Code(code, values == np.float32(code), near, ordinary)
 
 
 def missing_codes(values: np.ndarray, owners: np.ndarray) -> Iterator[Code]:

@@ -27,7 +27,7 @@ def refuse_missing_codes(transform: Transform, cohort: Cohort, confirmed: tuple[
         raise InputError(
             f"{cohort.name}: {listed(names)} holds a code such as -999 or 999, far from all values "
             "that the model was trained on. If it marks a missing value, empty those cells. If "
-            "it is a true value, pass --confirm and the column to `mimicdp predict`."
+            "it is a true value, name the column in --confirm, or in confirmed= from Python."
         )
 
 

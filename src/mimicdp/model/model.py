@@ -1,6 +1,7 @@
 """A trained model, whether from research or from a release."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -85,13 +86,21 @@ class Model:
             raise AttributeError("A neural network has no coefficients or intercepts.")
         return self.predictor
 
-    def predict(self, rows: pd.DataFrame | pd.Series | dict[str, Any]) -> pd.DataFrame:
+    def predict(
+        self,
+        rows: pd.DataFrame | pd.Series | dict[str, Any],
+        *,
+        confirmed: Sequence[str] | str = (),
+    ) -> pd.DataFrame:
         """A risk for each row and label, from a table's raw rows or from ready features.
 
         A Series or a dict of single values is one row. An LSTM takes the columns of
-        series.parquet, and its result is indexed by stay.
+        series.parquet, and its result is indexed by stay. `confirmed` names the columns in which
+        a value such as 999 is a true one, and no code for a missing value.
         """
-        cohort = read_frame(self, frame := as_frame(rows))
+        cohort = read_frame(
+            self, frame := as_frame(rows), [confirmed] if isinstance(confirmed, str) else confirmed
+        )
         index = pd.Index(cohort.stays["stay"]) if self.predictor.hourly else frame.index
         return pd.DataFrame(self.risks(cohort), index=index, columns=self.labels)
 

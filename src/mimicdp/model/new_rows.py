@@ -1,7 +1,7 @@
 """New rows, in the form that a model was trained from, as a Cohort with that model's features."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,8 +48,10 @@ def as_frame(rows: Any) -> pd.DataFrame:
         raise InputError(f"predict cannot make a table of this dict: {error}.") from None
 
 
-def read_frame(model: "Model", frame: pd.DataFrame) -> Cohort:
-    settings = DataSettings().model_copy(update={"table": model.reading.table})
+def read_frame(model: "Model", frame: pd.DataFrame, confirmed: Sequence[str]) -> Cohort:
+    table = model.reading.table
+    table = table.model_copy(update={"confirmed": (*table.confirmed, *confirmed)})
+    settings = DataSettings().model_copy(update={"table": table})
     return _checked(model, _read_table(model, frame, settings, labelled=False), settings)
 
 

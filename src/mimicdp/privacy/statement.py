@@ -25,7 +25,7 @@ ACCOUNTANTS = {
 NOT_COVERED_IN_RESEARCH = (
     "Tuning. Each epsilon is that of one training; tuning_cost.csv composes those of a study.",
     "The means and deviations that impute and scale the features.",
-    "The validation and test splits, and every score computed on them.",
+    "The validation and test splits, every score computed on them, and the calibration.",
     "Gradient norms, cohort counts and the membership test.",
     "The size of the data, which sets the sample rate.",
     "The time a training takes, which decides its steps under a time limit.",

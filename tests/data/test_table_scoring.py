@@ -74,6 +74,18 @@ def test_an_undeclared_code_is_refused_until_confirmed(model, predict, rows):
     assert len(predict(coded, "--confirm", "lactate")[0]) == 40
     with pytest.raises(InputError, match="'lactate' holds a code"):
         mimicdp.load_model(model).predict(coded)
+    assert len(mimicdp.load_model(model).predict(coded, confirmed=["lactate"])) == 40
+
+
+def test_a_long_tail_is_no_code_in_any_of_the_training_rows():
+    rng = np.random.default_rng(0)
+    gain = np.where(rng.random(ROWS) < 0.6, 0, rng.integers(2000, 15_000, ROWS))
+    gain[:8] = [99_999] * 4 + [40_000] * 4
+    frame = stays()[["age", "died"]].assign(gain=gain)
+    model = mimicdp.fit(frame, "died", 50)
+    assert len(model.predict(frame[:2])) == 2
+    with pytest.raises(InputError, match="'age' holds a code"):
+        model.predict(frame[:2].assign(age=999))
 
 
 @pytest.mark.parametrize(("factor", "how"), [(9, "higher"), (1 / 9, "lower"), (np.nan, "empty")])

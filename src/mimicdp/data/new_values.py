@@ -11,7 +11,7 @@ from mimicdp.data.transform import Transform
 
 FEWEST_ROWS = 20  # fewer patients may well be unusual
 # These are distances from training's centre, in units of training's scale.
-SHIFTED, BUNCHED, IMPOSSIBLE = 3, 1, 10
+SHIFTED, BUNCHED, IMPOSSIBLE, IMPOSSIBLE_IN_A_TAIL = 3, 1, 10, 100
 
 
 def refuse_missing_codes(transform: Transform, cohort: Cohort, confirmed: tuple[str, ...]) -> None:
@@ -21,7 +21,7 @@ def refuse_missing_codes(transform: Transform, cohort: Cohort, confirmed: tuple[
         for index, column in enumerate(transform.columns)
         if column.kind != "count" and column.statistic in (None, "min", "max")
         for code in missing_codes(cohort.features[:, index], cohort.owners)
-        if abs(_distances(transform, index, np.array([code.value]))[0]) > IMPOSSIBLE
+        if _is_impossible(transform, index, code.value)
     ]
     if names := [name for name in dict.fromkeys(found) if key(name) not in map(key, confirmed)]:
         raise InputError(
@@ -29,6 +29,13 @@ def refuse_missing_codes(transform: Transform, cohort: Cohort, confirmed: tuple[
             "that the model was trained on. If it marks a missing value, empty those cells. If "
             "it is a true value, name the column in --confirm, or in confirmed= from Python."
         )
+
+
+def _is_impossible(transform: Transform, index: int, value: float) -> bool:
+    """Amounts that are mostly close to 0, such as costs, may have a long tail of true values."""
+    zero, distance = _distances(transform, index, np.array([0, value]))
+    in_a_tail = value > 0 and zero > -2
+    return abs(distance) > (IMPOSSIBLE_IN_A_TAIL if in_a_tail else IMPOSSIBLE)
 
 
 def unlike_training(transform: Transform, cohort: Cohort) -> dict[str, str]:

@@ -201,15 +201,21 @@ def test_the_lost_weights_of_an_earlier_best_are_noticed_once_it_is_the_best(pro
     assert project.to_train("studies") == 1
 
 
-def test_going_back_to_an_earlier_own_model_renews_the_tables_without_snakemakes_records(project):
-    project.edit(run=["own"], experiments={"own": {"factor": "model", "values": ["mine:build"]}})
-    source = "from torch import nn\ndef build(inputs, outputs):\n    return nn.Linear({})\n"
-    for arguments in ("inputs, outputs", "inputs, outputs, bias=False"):
-        (project.folder / "mine.py").write_text(source.format(arguments))
+def test_tables_never_stand_for_another_version_of_an_own_model(project, monkeypatch):
+    def define(bias):
+        code = f"def build(inputs, outputs): return nn.Linear(inputs, outputs, bias={bias})"
+        (project.folder / "mine.py").write_text(f"from torch import nn\n{code}\n")
+
+    own = {"factor": "model", "values": ["mine:build"], "private": False}
+    project.edit(run=["own"], experiments={"own": own}, trials=1, seeds=[0])
+    for bias in (True, False):
+        define(bias)
         project.run("tables_of_own")
-    (project.folder / "mine.py").write_text(source.format("inputs, outputs"))
+    define(True)
     shutil.rmtree(project.folder / ".snakemake")
     assert project.plan("tables_of_own") == {"tables_of_own": 1}
+    monkeypatch.setattr("mimicdp.evaluation.tables.write_tables", lambda *_: define(False))
+    assert "file changed during the run" in project.refusal("tables_of_own")
 
 
 def test_a_raised_revision_invalidates_unless_the_old_one_is_kept(project, monkeypatch):

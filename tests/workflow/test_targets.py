@@ -1,5 +1,8 @@
 """A target runs what it needs and no more, whether studies share a job or not."""
 
+import os
+from types import SimpleNamespace
+
 import pandas as pd
 import pytest
 from projects import Project
@@ -7,6 +10,7 @@ from projects import Project
 from mimicdp.config.description import read_description
 from mimicdp.config.expansion import expand
 from mimicdp.evaluation.formats import read_csv
+from mimicdp.search import bundle
 from mimicdp.workflow.schedule import JobSchedule
 
 DEPTH = {"depth": {"values": [1, 2], "settings": {"width": 4, "batch_size": {"high": 64}}}}
@@ -60,6 +64,15 @@ def test_short_studies_share_a_job_and_long_ones_only_a_gpu(
     schedule = JobSchedule(settings, read_description(finished.results / "data"))
     assert [len(tasks) for tasks in schedule.bundles.values()] == sizes
     assert len(schedule.jobs("width")) == (len(sizes) or 6)
+
+
+def test_on_macos_a_jobs_studies_take_turns_without_a_fork(project, monkeypatch):
+    project.edit(trials=4)
+    schedule = JobSchedule(project.settings, read_description(project.results / "data"))
+    monkeypatch.setattr(bundle, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.delattr(os, "fork")
+    bundle.complete_bundle([*schedule.studies.values()], project.results, "cpu", workers=2)
+    assert len([*project.results.glob("studies/*/n4.json")]) == 2
 
 
 def test_a_warm_start_waits_for_its_pilot_and_more_final_seeds_train_no_trial(project):

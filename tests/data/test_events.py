@@ -154,6 +154,7 @@ def _zoned(table, name, zone):
 
 FORMS = {
     "shuffled": lambda e, s, _: (e.sample(frac=1, random_state=0), s[::-1], {}),
+    "wide letters": lambda e, s, _: (e.replace({"pulse": "\uff30ulse "}), s, {}),
     "wide": lambda e, s, _: (_wide(e), s, {}),
     "parts": lambda e, s, folder: (_parts(e, folder), s, {}),
     "excel": lambda e, s, folder: (_excel(e, folder), s, {}),

@@ -50,6 +50,8 @@ FAULTS = {
     "no patient": (cell(EVENTS, "patient", None), SAMPLES, "'patient'.*empty.*line 7"),
     "zeros": (cell(EVENTS, "patient", "001"), SAMPLES, "leading zeros.*line 7"),
     "no variable": (cell(EVENTS, "variable", None), SAMPLES, "'variable'.*empty.*line 7"),
+    "no events": (EVENTS[:0], SAMPLES, "events.csv has a header but no rows"),
+    "no labels": (EVENTS, SAMPLES.assign(died=None), "no row has a known label"),
     "sample twice": (EVENTS, cell(SAMPLES, "patient", 1), "same prediction time.*line 7"),
     "word": (cell(EVENTS, "value", "haemolysed"), SAMPLES, "'pulse' has text.*line 7.*categorical"),
     "mark": (cell(EVENTS, "value", "not done"), SAMPLES, '"not done".*events.missing'),

@@ -41,6 +41,8 @@ def read(settings: DataSettings, workspace: Workspace, purpose: Purpose) -> Coho
     undecided, hours = purpose.private and wanted is None, _series_hours(options, purpose)
     encoded = encode(found, samples.timeline, variables, 0 if undecided else hours)
     _warn_of_empty_windows(encoded)
+    if wanted is None:
+        found.dropped["events of rarer variables"] = found.count_others(variables)
     cohort = _described(samples, found, settings, purpose)
     if purpose.columns is not None:
         cohort = _joined(cohort, encoded)

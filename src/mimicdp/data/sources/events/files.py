@@ -22,6 +22,7 @@ from mimicdp.data.reading.sheet import Sheet, listed
 from mimicdp.data.reading.sniffing import is_parquet, sniff
 from mimicdp.data.reading.text import SAMPLE_BYTES, encoding_of, open_bytes
 from mimicdp.data.sources.events import meds_format
+from mimicdp.data.sources.events.variables import plain
 from mimicdp.data.sources.table import names
 from mimicdp.data.sources.table.dialect import settle_row_names
 
@@ -47,8 +48,8 @@ class EventFiles:
     is_meds: bool = False
 
     def spelt(self, name: str) -> str:
-        """MEDS's codes keep their spelling. Other names are spelt as those of columns are."""
-        return name if self.is_meds else key(name)
+        """MEDS's codes keep their spelling. Other names are typed by people, in many ways."""
+        return name if self.is_meds else plain(name)
 
     def sheets(self) -> Iterator[Sheet]:
         """Yield the used columns of some rows at a time."""

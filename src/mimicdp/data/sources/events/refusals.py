@@ -15,11 +15,10 @@ from mimicdp.core.columns import Column
 from mimicdp.core.errors import InputError
 from mimicdp.data import checks
 from mimicdp.data.cohort import Cohort, Encoded, Purpose
-from mimicdp.data.reading.layout import key
 from mimicdp.data.reading.sheet import Sheet, listed
 from mimicdp.data.sources.events.samples import Samples
 from mimicdp.data.sources.events.stored import Scanned
-from mimicdp.data.sources.events.variables import TIMED, Variable
+from mimicdp.data.sources.events.variables import TIMED, Variable, plain
 from mimicdp.data.sources.table.columns import BOUND, MISSING_MARK
 
 logger = logging.getLogger(__name__)
@@ -30,7 +29,7 @@ Problem = tuple[str, str]  # the name that would confirm it, and the message
 
 def refuse_unmatched(found: Scanned, samples: Samples, confirmed: Sequence[str]) -> None:
     """Refuse samples whose patient is not in the events, or that no event precedes."""
-    if key(samples.link) not in map(key, confirmed) or not found.has_events.any():
+    if plain(samples.link) not in map(plain, confirmed) or not found.has_events.any():
         why = (
             "names a patient who has no row in the events. Check that both spell ids alike. If "
             "some patients really have none, list the column in table.confirmed"
@@ -82,8 +81,8 @@ def _without_time_of_day(variables: Iterable[Variable]) -> Iterator[Problem]:
 
 
 def _refuse(problems: Sequence[Problem], settings: DataSettings) -> None:
-    confirmed = set(map(key, settings.table.confirmed))
-    left = [why for name, why in problems if not name or key(name) not in confirmed]
+    confirmed = set(map(plain, settings.table.confirmed))
+    left = [why for name, why in problems if not name or plain(name) not in confirmed]
     Sheet(str(settings.data_dir), (), {}, 0, problems=left).check()
 
 
@@ -92,8 +91,8 @@ def _totals(counts: dict[int, int], slots: np.ndarray, variables: int) -> np.nda
 
 
 def _text_among_numbers(found: Scanned, variables: Sequence[Variable]) -> Iterator[Problem]:
-    numeric = {key(each.name) for each in variables if not each.is_code}
-    stems = sorted({key(each.stem) for each in variables if each.is_code} & set(found.words))
+    numeric = {plain(each.name) for each in variables if not each.is_code}
+    stems = sorted({plain(each.stem) for each in variables if each.is_code} & set(found.words))
     as_numbers = [Variable(stem, "numeric") for stem in stems]
     counts = _totals(found.counts, found.slots(as_numbers), len(stems))
     numeric |= {stem for stem, count in zip(stems, counts, strict=True) if count}

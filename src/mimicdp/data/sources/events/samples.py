@@ -209,8 +209,12 @@ def _with_other_roles(
 
 def _drop_unlabelled(sheet: Sheet, options: TableSettings) -> None:
     labels = read_labels(trial := sheet.unchecked_copy(), options)
-    if not trial.has_problems and (labelled := ~np.isnan(labels).all(axis=1)).any():
-        sheet.keep(labelled, UNLABELLED)
+    if trial.has_problems or any(name not in sheet for name in options.labels):
+        return  # reading the table names these
+    sheet.keep(~np.isnan(labels).all(axis=1), UNLABELLED)
+    if not sheet.rows:
+        sheet.problems.append("no row has a known label. Check table.labels and table.missing")
+        sheet.check()
 
 
 def _meds_splits(

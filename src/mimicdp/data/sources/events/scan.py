@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mimicdp.config.events import EventSettings
+from mimicdp.core.errors import InputError
 from mimicdp.data.buckets import Buckets
 from mimicdp.data.reading import cells
 from mimicdp.data.reading.columns import read_ids
-from mimicdp.data.reading.layout import key
 from mimicdp.data.reading.sheet import Sheet
 from mimicdp.data.sources.events import times
 from mimicdp.data.sources.events.files import EventFiles, naming_event_keys
@@ -24,7 +24,7 @@ from mimicdp.data.sources.events.stored import EventRows, Scanned
 from mimicdp.data.sources.events.timeline import FOREVER, Timeline
 from mimicdp.data.sources.events.times import Form
 from mimicdp.data.sources.events.values import Piece, RowNames, ValueReader
-from mimicdp.data.sources.events.variables import BIRTH, Variable, is_birth
+from mimicdp.data.sources.events.variables import BIRTH, Variable, is_birth, plain
 from mimicdp.data.sources.table.dialect import decimal_mark
 
 BYTES_PER_BUCKET, SAMPLES_PER_BUCKET = 2_000_000, 2000
@@ -49,6 +49,8 @@ def scan_all(
             if sheet.rows and (parts := list(scanner.events(sheet))):
                 events = EventRows(*map(np.concatenate, zip(*parts, strict=True)))
                 add(pa.table(events._asdict()), samples.timeline.patient[events.record])
+    if not found.dropped:  # every piece with a row adds to these counts, even if it adds 0
+        raise InputError(f"{files.tables[0].path} has a header but no rows. Export it again.")
     return found
 
 
@@ -56,16 +58,16 @@ class _Roles:
     """How each name is read. This follows from the config or the model, never from the rows."""
 
     def __init__(self, options: EventSettings, wanted: Sequence[Variable] | None) -> None:
-        self._ignored = set(map(key, options.ignore))
+        self._ignored = set(map(plain, options.ignore))
         self._ignored_starts = tuple(name[:-1] for name in self._ignored if name.endswith("*"))
-        numeric = {key(each.name) for each in wanted or () if not each.is_code}
-        stems = {key(each.stem) for each in wanted or () if each.is_code}
-        self._categorical = set(map(key, options.categorical)) | (stems - numeric)
-        self._wanted = None if wanted is None else {key(each.name) for each in wanted} | stems
+        numeric = {plain(each.name) for each in wanted or () if not each.is_code}
+        stems = {plain(each.stem) for each in wanted or () if each.is_code}
+        self._categorical = set(map(plain, options.categorical)) | (stems - numeric)
+        self._wanted = None if wanted is None else {plain(each.name) for each in wanted} | stems
         self.of = cache(self._role)
 
     def _role(self, name: str) -> Role:
-        name = key(name)
+        name = plain(name)
         if name in self._ignored or name.startswith(self._ignored_starts):
             return "ignored"
         if self._wanted is not None and name not in self._wanted:
@@ -154,7 +156,7 @@ class _Scanner:
         for name in self.files.values:
             if (role := self.roles.of(name)) in ("numeric", "categorical"):
                 kept = piece.usable & piece.sheet[name].is_valid().to_numpy()
-                named = RowNames([name], np.array([role == "categorical"]), places)
+                named = RowNames([plain(name)], np.array([role == "categorical"]), places)
                 yield self._values.events(piece, name, named, kept)
 
 

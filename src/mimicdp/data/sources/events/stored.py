@@ -11,8 +11,7 @@ import pyarrow as pa
 from mimicdp.config.events import Kind
 from mimicdp.core.errors import InputError
 from mimicdp.data.buckets import Buckets
-from mimicdp.data.reading.layout import key
-from mimicdp.data.sources.events.variables import BIRTH, KINDS, TIMED, Variable
+from mimicdp.data.sources.events.variables import BIRTH, KINDS, TIMED, Variable, plain
 
 MAX_NAMES = 1_000_000
 BIRTH_NUMBER = 0
@@ -66,15 +65,20 @@ class Scanned:
         A name that is not among them in its own spelling may be in another case of letters.
         """
         exact = {each: place for place, each in enumerate(variables)}
-        loose = {Variable(key(name), kind): place for (name, kind), place in exact.items()}
+        loose = {Variable(plain(name), kind): place for (name, kind), place in exact.items()}
         keys, slots = {name for name, _ in loose}, np.full((len(self.names), len(KINDS)), -1)
         for name, number in self.names.items():
-            for column, kind in enumerate(KINDS if key(name) in keys else ()):
+            for column, kind in enumerate(KINDS if plain(name) in keys else ()):
                 kinds = (kind, _COUNTS_AS.get(kind, kind))
                 places = [exact.get(Variable(name, each)) for each in kinds]
-                places += [loose.get(Variable(key(name), each)) for each in kinds]
+                places += [loose.get(Variable(plain(name), each)) for each in kinds]
                 slots[number, column] = next((at for at in places if at is not None), -1)
         return slots.ravel()
+
+    def count_others(self, variables: Sequence[Variable]) -> int:
+        """How many of the stored events belong to none of these variables."""
+        slots = self.slots(variables)
+        return sum(count for variable, count in self.counts.items() if slots[variable] < 0)
 
     def tally(self, events: EventRows, dated: np.ndarray) -> None:
         """Count the events, of which the `dated` have no time of day, and keep the fixed ones."""

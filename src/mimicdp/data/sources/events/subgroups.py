@@ -7,11 +7,10 @@ import pandas as pd
 
 from mimicdp.core.errors import InputError
 from mimicdp.data import groups
-from mimicdp.data.reading.layout import key
 from mimicdp.data.sources.events.features import fixed_columns
 from mimicdp.data.sources.events.stored import Scanned
 from mimicdp.data.sources.events.timeline import Timeline
-from mimicdp.data.sources.events.variables import BIRTH, KINDS, WORD_MARK, Variable
+from mimicdp.data.sources.events.variables import BIRTH, KINDS, WORD_MARK, Variable, plain
 from mimicdp.data.sources.table.groups import MAX_GROUPS
 
 USUAL = ("sex", "age")
@@ -33,15 +32,15 @@ def read_subgroups(
 
 
 def _groups(found: Scanned, timeline: Timeline, name: str) -> np.ndarray:
-    if key(name) == "age":
+    if plain(name) == "age":
         years = fixed_columns(found, timeline, [Variable(BIRTH, "birth")])[:, 0]
         return groups.age_bands(pd.Series(years))
-    stems = ("sex", "gender") if key(name) == "sex" else (key(name),)
+    stems = ("sex", "gender") if plain(name) == "sex" else (plain(name),)
     codes = sorted(
         Variable(code, "fixed_code")
         for code, number in found.names.items()
         if found.counts[number * len(KINDS) + KINDS.index("fixed_code")]
-        and key(code.rpartition(WORD_MARK)[0]) in stems
+        and plain(code.rpartition(WORD_MARK)[0]) in stems
     )
     if len(codes) > MAX_GROUPS:
         raise InputError(f"subgroups: {name!r} has more groups than the limit of {MAX_GROUPS}.")
@@ -50,4 +49,4 @@ def _groups(found: Scanned, timeline: Timeline, name: str) -> np.ndarray:
     # A patient with two of the codes is in no group.
     column = words[np.where(has.sum(axis=1) == 1, has @ np.arange(len(codes)), -1).astype(int)]
     sexes = groups.sex(pd.Series(column))
-    return np.where(pd.notna(sexes), sexes, column) if key(name) == "sex" else column
+    return np.where(pd.notna(sexes), sexes, column) if plain(name) == "sex" else column

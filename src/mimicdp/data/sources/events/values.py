@@ -9,11 +9,10 @@ import pandas as pd
 
 from mimicdp.data.reading import cells
 from mimicdp.data.reading.columns import INFINITE, category_name, read_categories
-from mimicdp.data.reading.layout import key
 from mimicdp.data.reading.sheet import Sheet
 from mimicdp.data.sources.events.stored import BIRTH_NUMBER, EventRows, Scanned, Word
 from mimicdp.data.sources.events.times import Form
-from mimicdp.data.sources.events.variables import KINDS, TIMED, WORD_MARK
+from mimicdp.data.sources.events.variables import KINDS, TIMED, WORD_MARK, plain
 
 
 class Piece(NamedTuple):
@@ -92,7 +91,7 @@ class ValueReader:
             name, word = named.names[named.places[firsts[pair]]], words[firsts[pair]]
             if not pd.isna(word):
                 place = f"{sheet.origin}, {sheet.place(at[firsts[pair]])}"
-                self.found.words.setdefault(key(name), Word(place, word))
-                name += WORD_MARK + key(category_name(word)).replace(WORD_MARK, "/")
+                self.found.words.setdefault(plain(name), Word(place, word))
+                name += WORD_MARK + plain(category_name(word)).replace(WORD_MARK, "/")
             numbers[pair] = self.found.number_of(name)
         return numbers[inverse]

@@ -1,5 +1,6 @@
 """The kinds of variable, and the columns that each becomes."""
 
+import unicodedata
 from collections.abc import Iterable
 from itertools import product
 from typing import NamedTuple, get_args
@@ -76,8 +77,13 @@ class Variable(NamedTuple):
         return self.name.rpartition(WORD_MARK)[0]
 
 
+def plain(name: str) -> str:
+    """A variable's name without regard to case, padding or the width of its letters."""
+    return key(unicodedata.normalize("NFKC", name))
+
+
 def is_birth(name: str) -> bool:
-    return key(name) == key(BIRTH)
+    return plain(name) == plain(BIRTH)
 
 
 def one_kind_each(variables: Iterable[Variable]) -> list[Variable]:

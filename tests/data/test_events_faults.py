@@ -66,6 +66,7 @@ FAULTS = {
     ),
     "patients twice": (*COPIES, "60 patients have the same values"),
     "other names": (EVENTS.rename(columns={"variable": "what"}), SAMPLES, "events.variable"),
+    "no values": (EVENTS.rename(columns={"value": "wert"}), SAMPLES, "events.value.*'wert'"),
     "stays only": (EVENTS, SAMPLES.rename(columns={"patient": "visit"}), "table.patient"),
 }
 

@@ -90,7 +90,19 @@ def open_events(settings: DataSettings, purpose: Purpose) -> EventFiles:
                 f"{table.path} and {tables[0].path} differ in the columns {differing}. Give all "
                 "the files of a wide table the same columns."
             )
+    if files.variable and not files.values and not root:
+        _refuse_unread_values(files, options)
     return replace(files, is_meds=bool(root))
+
+
+def _refuse_unread_values(files: EventFiles, options: EventSettings) -> None:
+    """Without a column of values, every measurement would be taken for a code."""
+    known = {files.patient, files.time, files.variable, *map(key, options.ignore)}
+    if others := [name for name in sorted(_named(files.tables[0]) - known) if not is_id(name)]:
+        raise InputError(
+            f"{files.tables[0].path}: name its column of values in events.value. If it has only "
+            f"codes, list {listed(others)} in events.ignore."
+        )
 
 
 def sniff_events(

@@ -47,7 +47,9 @@ class _Estimate:
     slope: np.ndarray
     unit: np.ndarray
 
-    def terms(self, spread: np.ndarray, labels: np.ndarray, slopes: bool) -> list[np.ndarray]:
+    def terms(
+        self, spread: np.ndarray, labels: np.ndarray, slopes: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Each row's gradient and curvature of the log loss, on the grid."""
         distance = self.level + self.slope * spread
         lever = (distance / self.unit).clip(-LONGEST_LEVER, LONGEST_LEVER)
@@ -55,7 +57,7 @@ class _Estimate:
         weights = np.abs(residuals) * (1 - np.abs(residuals))
         gradient = [residuals, residuals * lever] if slopes else [residuals]
         curvature = [weights, weights * lever, weights * lever * lever] if slopes else [weights]
-        return [np.rint(GRID * np.hstack(each)) for each in (gradient, curvature)]
+        return np.rint(GRID * np.hstack(gradient)), np.rint(GRID * np.hstack(curvature))
 
     def stepped(self, gradient: Answer, curvature: Answer) -> "_Estimate":
         """After one Newton step. The noise damps it, so that a rare label is not thrown far."""

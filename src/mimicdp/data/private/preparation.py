@@ -34,6 +34,7 @@ class Prepared:
     transform: Transform
     counts: Counts
     patients: Patients
+    ranges: np.ndarray  # features x 2: the middle 80% of the values, and NaN where not measured
 
 
 def prepare(
@@ -50,14 +51,16 @@ def prepare(
     undeclared = {name: each for name, each in cohort.vocabularies.items() if name not in declared}
     chosen = {**declared, **selected_names(undeclared, patients.owners, counts.patients, ledger)}
     cohort = cohort.encoded(chosen)
-    transform = _private_transform(cohort, patients, counts, ledger, ledger.left - reserved)
-    return Prepared(cohort, chosen, transform, counts, patients)
+    scales = _private_scales(cohort, patients, counts, ledger, ledger.left - reserved)
+    transform = _transform(cohort.columns, scales, counts.patients * math.sqrt(2 * ledger.rho))
+    ranges = np.array([each.middle for each in scales]).reshape(-1, 2)
+    return Prepared(cohort, chosen, transform, counts, patients, ranges)
 
 
-def _private_transform(
+def _private_scales(
     cohort: Cohort, patients: Patients, counts: Counts, ledger: Ledger, available: float
-) -> Transform:
-    """A variable's windows share one scale, and counts enter as log(1 + n)."""
+) -> list[ColumnScale]:
+    """One for each column. A variable's windows share one scale."""
     columns, measured = cohort.columns, measured_columns(cohort.columns)
     needed = len(measured) / (2 * MAGNITUDE_SHARE * (SCALES_NOISE * counts.allowances) ** 2)
     wanted = ledger.rho * float(np.clip(needed / ledger.rho, *SCALES_SHARE))
@@ -67,11 +70,17 @@ def _private_transform(
         values, patients, counts.allowances, ledger, min(wanted, available - rare_rho), rare_rho
     )
     by_variable = dict(zip(measured, found, strict=True))
-    scales = [_scale_of(column, by_variable) for column in columns]
+    return [_scale_of(column, by_variable) for column in columns]
+
+
+def _transform(
+    columns: Sequence[Column], scales: Sequence[ColumnScale], signal: float
+) -> Transform:
+    """Counts enter as log(1 + n). `signal` is the number of patients over the noise on a count."""
     logarithmic = np.array([column.kind == "count" for column in columns], bool)
     centre, scale = np.array([(each.centre, each.scale) for each in scales]).reshape(-1, 2).T
     variables = len({column.variable for column in columns})
-    wide = counts.patients * math.sqrt(2 * ledger.rho) >= WIDE_FROM * variables
+    wide = signal >= WIDE_FROM * variables
     limit = np.where(logarithmic, COUNT_LIMIT, WIDE_LIMIT if wide else LIMIT)
     return Transform(columns, centre, 1 / scale, limit, logarithmic)
 

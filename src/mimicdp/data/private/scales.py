@@ -38,6 +38,7 @@ class ColumnScale:
     scale: float  # infinite while the noise hides the column's values
     edges: np.ndarray | None = None
     sparse: bool = False  # a quarter or more of its values are zero
+    middle: tuple[float, float] = (np.nan, np.nan)  # where most values lie, once that is measured
 
     @property
     def hidden(self) -> bool:
@@ -126,25 +127,29 @@ def _refined(
     found = _above_noise(counts, noise, REFINING_EVIDENCE)
     closed_in, strong = before.centre != 0, found.sum() >= CLOSING_EVIDENCE * noise
     if not found.any() or (closed_in and not strong):
-        return ColumnScale(before.centre, before.scale)
+        return replace(before, edges=None)
     low, median, high = np.interp(MIDDLE, np.cumsum([0, *found]) / found.sum(), edges)
     width = edges[1] - edges[0]
     clear = strong and found.sum() >= 0.7 * counts.sum()
+    signed = median < 0 or found[edges[1:] <= 0].sum() >= CLOSING_EVIDENCE * noise
+    middle = (low if signed else max(low, 0), high)
     if before.sparse:  # flags and counts keep 0 as their centre
         top = max(-low, high)
         closer = np.linspace(-top, top, BINS + 1) if clear and top < 1.5 * width else None
-        return ColumnScale(0.0, top / LIMIT, closer, sparse=True)
+        return ColumnScale(
+            0.0, top / LIMIT, closer, sparse=True, middle=(min(middle[0], 0), max(high, 0))
+        )
     if high - low >= 2.5 * width:
-        return ColumnScale(median, (high - low) / MIDDLE_IN_DEVIATIONS)
+        return ColumnScale(median, (high - low) / MIDDLE_IN_DEVIATIONS, middle=middle)
     if closed_in and not edges[1] < median < edges[-2]:  # on the wrong place
-        return ColumnScale(before.centre, before.scale)
+        return replace(before, edges=None)
     closer = np.linspace(low - width / 2, high + width / 2, BINS + 1) if clear else None
-    return ColumnScale(median, width, closer)
+    return ColumnScale(median, width, closer, middle=middle)
 
 
 def _one_value(estimate: ColumnScale) -> ColumnScale:
     """Most rows share one value. Its rounding to 32 bits must not count as a departure from it."""
-    return ColumnScale(estimate.centre, max(estimate.scale, abs(estimate.centre) / 1000))
+    return replace(estimate, edges=None, scale=max(estimate.scale, abs(estimate.centre) / 1000))
 
 
 def _above_noise(counts: np.ndarray, noise: float, evidence: float) -> np.ndarray:

@@ -10,7 +10,7 @@ from mimicdp.training.additive.gradients import Gradients
 # For rows with a mean squared norm of 1, this is stable however correlated the columns are.
 MAX_LEARNING_RATE = 4.0
 MIN_STEPS, MAX_STEPS = 10, 100
-LOGIT_NOISE = 0.7  # training lasts until noise alone would move a typical logit by this much
+LOGIT_NOISE = 0.6  # training lasts until noise alone would move a typical logit by this much
 
 
 def descend(gradients: Gradients, norm: float, ledger: Ledger, rho: float) -> np.ndarray:

@@ -13,8 +13,10 @@ from mimicdp.data.transform import Transform
 from mimicdp.training.additive.predictor import Additive, along_curve
 
 POINTS = 101
-DRAWN = (0.01, 0.99)  # a curve is given between these quantiles of its variable
+DRAWN = (0.01, 0.99)  # quantiles. Where they were not measured, a curve spans the middle 80%
 MOST_COUNT = 20
+
+Description = tuple[list[float] | list[str], np.ndarray, np.ndarray]  # an Effect's last fields
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,12 @@ def left_out(transform: Transform) -> list[str]:
     )
 
 
-def _numeric(
-    transform: Transform, predictor: Additive, members: list[int]
-) -> tuple[list[float], np.ndarray, np.ndarray]:
+def _numeric(transform: Transform, predictor: Additive, members: list[int]) -> Description:
     curve = next((at for at, index in enumerate(predictor.curved) if index in members), None)
     first = members[0]
     quantiles = np.linspace(*DRAWN, POINTS)
-    if curve is not None and len(predictor.densities):
+    measured = curve is not None and len(predictor.densities) > 0
+    if curve is not None and measured:
         typical = np.interp(quantiles, np.cumsum(predictor.densities[curve]), predictor.knots)
     elif transform.centre[first] == 0:  # a flag or a sparse count
         typical = np.interp(quantiles, [0.7, DRAWN[1]], [0, LIMIT])
@@ -79,23 +80,23 @@ def _numeric(
             return line
         return line + along_curve(scores, predictor.knots, predictor.heights[curve])
 
-    scores = np.linspace(typical[0], typical[-1], POINTS)
-    values = transform.centre[first] + scores / transform.factor[first]
-    return values.tolist(), log_odds(scores), log_odds(typical).std(axis=0)
+    centre, factor = transform.centre[first], transform.factor[first]
+    low, high = predictor.ranges[first] if len(predictor.ranges) else (np.nan, np.nan)
+    positive = centre >= 0 if np.isnan(low) else low >= 0
+    if measured or np.isnan(low):
+        low, high = centre + np.quantile(typical, (0, 1) if measured else (0.1, 0.9)) / factor
+    values = np.linspace(max(low, 0) if positive else low, high, POINTS)
+    return values.tolist(), log_odds((values - centre) * factor), log_odds(typical).std(axis=0)
 
 
-def _count(
-    transform: Transform, predictor: Additive, members: list[int]
-) -> tuple[list[float], np.ndarray, np.ndarray]:
+def _count(transform: Transform, predictor: Additive, members: list[int]) -> Description:
     """Of a variable without values. Its strength is half the effect of one event in each window."""
     counts = np.arange(MOST_COUNT + 1.0)
     log_odds = np.log1p(counts)[:, None] * predictor.coefficients[members].sum(axis=0)
     return counts.tolist(), log_odds, np.abs(log_odds[1]) / 2
 
 
-def _categories(
-    transform: Transform, predictor: Additive, members: list[int]
-) -> tuple[list[str], np.ndarray, np.ndarray]:
+def _categories(transform: Transform, predictor: Additive, members: list[int]) -> Description:
     factors = transform.factor[members]
     log_odds = factors[:, None] * predictor.coefficients[members]
     shares = np.full(len(members), 1 / max(len(members), 2))

@@ -39,7 +39,8 @@ class Term:
 
 def linear_terms(transform: Transform) -> list[Term]:
     """The linear inputs of the features that are not left out."""
-    terms, windows = [], defaultdict(dict)  # type: list[Term], dict[str, dict[int, Column]]
+    terms: list[Term] = []
+    windows: dict[str, dict[int, Column]] = defaultdict(dict)
     for index in np.flatnonzero(transform.factor).tolist():
         if (column := transform.columns[index]).window:
             windows[column.variable][index] = column
@@ -52,10 +53,10 @@ def linear_terms(transform: Transform) -> list[Term]:
 
 def _window_terms(variable: str, columns: Mapping[int, Column]) -> Iterator[Term]:
     """A table may have only some of the windows. Its pools are then inputs as they are."""
-    pools = defaultdict(list)
+    pools: dict[tuple[str, int], list[int]] = defaultdict(list)
     for index, column in columns.items():
-        pools[column.statistic, WINDOWS[str(column.window)][0] == "last"].append(index)
-    summarised = set()
+        pools[str(column.statistic), WINDOWS[str(column.window)][0] == "last"].append(index)
+    summarised: set[tuple[str, int]] = set()
     for kind, statistics in SUMMARIES.items():
         needed = {(name, late): pair[late] for name, pair in statistics.items() for late in (0, 1)}
         if needed.keys() <= pools.keys() and (kind != "range" or summarised):
@@ -76,7 +77,7 @@ def input_vectors(prepared: Prepared, terms: Sequence[Term], shapes: Shapes) -> 
         parts = (
             factor * np.nan_to_num(transform.scores(raw, at)) for at, factor in term.factors.items()
         )
-        inputs[:, column] = whole_numbers(GRID * sum(parts))
+        inputs[:, column] = whole_numbers(GRID * sum(parts, np.zeros(len(raw))))
     unlimited = without_limits(transform)
     for number, (index, heights) in enumerate(zip(shapes.features, shapes.heights, strict=True)):
         values, start = (

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mimicdp.core.calibration import Calibration
 from mimicdp.privacy.ledger import Answer, Ledger
 from mimicdp.training.additive.gradients import Gradients
 from mimicdp.training.additive.prior import Evidence, Prior
@@ -22,9 +23,30 @@ STEP_SHARES = np.arange(1, STEPS + 1) ** 2 / np.sum(np.arange(1, STEPS + 1) ** 2
 # The loss's curvature at the start, as a share of the second moment. Clipping flattens it.
 CURVATURE = 0.4
 FLATTENING = 3.0  # the mean squared log odds at which it has fallen by a factor of sqrt(2)
-SAMPLING = 0.7  # the variance of a row's clipped gradient, in curvatures
+SAMPLING = 1.0  # the variance of a row's clipped gradient, in curvatures
 START_DEVIATION = 1.5  # of the log odds, under the first prior
+MOST_DISCOUNT = 0.3  # of a calibration's slope
 LEARN_FROM, AIM_AFTER = 3, 7  # steps
+
+
+@dataclass(frozen=True)
+class Overfit:
+    """For each label, the variance of the log odds over the rows, and the part due to chance."""
+
+    variance: np.ndarray
+    chance: np.ndarray
+
+    def discounted(self, calibration: Calibration, mean: np.ndarray) -> Calibration:
+        """A calibration on the training rows, with the slope that new rows would have given.
+
+        The shrinkage is van Houwelingen and le Cessie's (1990). `mean` is the mean log odds before
+        calibration, and the mean risk stays as it is, by the probit approximation.
+        """
+        variance = self.variance * calibration.slope**2
+        kept = 1 - self.chance / np.maximum(variance, self.chance / MOST_DISCOUNT + 1e-12)
+        level = np.sqrt((8 + np.pi * variance * kept**2) / (8 + np.pi * variance))
+        slope = kept * calibration.slope
+        return Calibration(slope, level * calibration.apply(mean) - slope * mean)
 
 
 def newton(
@@ -34,8 +56,8 @@ def newton(
     levels: Sequence[np.ndarray],
     ledger: Ledger,
     rho: float,
-) -> np.ndarray:
-    """Weights, as inputs x labels."""
+) -> tuple[np.ndarray, Overfit]:
+    """Weights, as inputs x labels, and how far they fit the training rows by chance."""
     rho -= NORM_SHARE * ledger.rho
     prior = _first_prior(moment, gradients.deviations)
     weights = np.zeros((len(moment), len(prior.labels)))
@@ -52,7 +74,10 @@ def newton(
             prior = prior.learned(posterior, levels)
         if step == AIM_AFTER:
             rows = whiten(gradients.inputs, _aimed(prior, moment), moment, gradients.counts, ledger)
-    return weights
+    variance = np.sum(weights[:-1] * (moment[:-1, :-1] @ weights[:-1]), axis=0)
+    chance = posterior.label_freedom.diagonal() / independent_rows
+    squares = gradients.deviations**2
+    return weights, Overfit(variance / squares, chance / squares)
 
 
 @dataclass

@@ -29,6 +29,7 @@ class Additive:
     # These only describe the training rows, from noisy answers, and are empty if not measured.
     densities: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # curves x knots
     mean_scores: np.ndarray = field(default_factory=lambda: np.empty(0))  # of the indicators
+    ranges: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # see Prepared.ranges
 
     def logits(self, transform: Transform, cohort: Cohort) -> np.ndarray:
         return self.logits_of(transform, cohort.features)

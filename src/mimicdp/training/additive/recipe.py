@@ -16,7 +16,7 @@ from mimicdp.training.additive.curves import KNOTS, Shapes, private_cosines, u_s
 from mimicdp.training.additive.descent import descend
 from mimicdp.training.additive.gradients import Gradients
 from mimicdp.training.additive.inputs import GRID, Term, input_vectors, linear_terms, private_mean
-from mimicdp.training.additive.newton import newton
+from mimicdp.training.additive.newton import Overfit, newton
 from mimicdp.training.additive.predictor import Additive
 from mimicdp.training.additive.whitening import private_moment, whiten, with_intercept
 
@@ -42,28 +42,21 @@ def train(prepared: Prepared, ledger: Ledger, curves: bool = True) -> Additive:
     Without `curves`, it is a plain logistic regression.
     """
     rho = {look: share * ledger.rho for look, share in SHARES.items()}
-    counts, labels = prepared.counts, prepared.cohort.labels
     terms, curved = linear_terms(prepared.transform), _curved(prepared) if curves else []
-    affordable = _affordable_inputs(counts.allowances, ledger.rho)
+    affordable = _affordable_inputs(prepared.counts.allowances, ledger.rho)
     if curved and (cosines := _cosines(len(terms), len(curved), affordable)) >= FEWEST_COSINES:
         shapes = private_cosines(prepared, curved, cosines, ledger, rho["curves"])
     else:
         shapes = u_shapes(curved)
     inputs, mean, norm = _centred(input_vectors(prepared, terms, shapes), prepared, ledger, rho)
-    gradients = Gradients(inputs, labels, counts)
+    gradients = Gradients(inputs, prepared.cohort.labels, prepared.counts)
     if 1 < inputs.width <= affordable:
-        weights = _by_newton(gradients, norm, _levels(prepared, terms, shapes), ledger, rho)
+        fitted = _by_newton(gradients, norm, _levels(prepared, terms, shapes), ledger, rho)
     else:
-        gradients = gradients.bounded(inputs, norm, ledger)
-        weights = descend(gradients, norm, ledger, ledger.left - rho["calibration"])
-    logits = gradients.logits(weights)
-    calibration = private_calibration(
-        logits, labels, prepared.patients, counts, ledger, ledger.left
-    )
-    weights = weights / gradients.deviations
-    intercepts = calibration.apply(special.logit(counts.prevalence) - mean @ weights)
-    weights = GRID * weights[:-1] * calibration.slope
-    return _predictor(prepared, terms, shapes, weights, intercepts, mean / GRID)
+        fitted = _by_descent(gradients, norm, ledger, rho)
+    weights, level = _calibrated(gradients, *fitted, norm, ledger)
+    intercepts = level - mean @ weights
+    return _predictor(prepared, terms, shapes, GRID * weights, intercepts, mean / GRID)
 
 
 def _curved(prepared: Prepared) -> list[int]:
@@ -102,8 +95,19 @@ def _centred(
     norm = private_norm(
         Vectors(values, inputs.patients), most, counts.rows, ledger, rho["row norm"]
     )
-    values[:, -1] = constant = math.ceil(CONSTANT * norm)
-    return Vectors(values, inputs.patients), np.append(mean[:-1], -constant).astype(float), norm
+    values[:, -1] = _constant(norm)
+    return Vectors(values, inputs.patients), mean[:-1].astype(float), norm
+
+
+def _constant(norm: float) -> int:
+    return math.ceil(CONSTANT * norm)
+
+
+def _by_descent(
+    gradients: Gradients, norm: float, ledger: Ledger, rho: Mapping[str, float]
+) -> tuple[np.ndarray, None]:
+    gradients = gradients.bounded(gradients.inputs, norm, ledger)
+    return descend(gradients, norm, ledger, ledger.left - rho["calibration"]), None
 
 
 def _by_newton(
@@ -112,15 +116,27 @@ def _by_newton(
     levels: Sequence[np.ndarray],
     ledger: Ledger,
     rho: Mapping[str, float],
-) -> np.ndarray:
+) -> tuple[np.ndarray, Overfit]:
     inputs, counts = gradients.inputs, gradients.counts
     varying = Vectors(inputs.values[:, :-1], inputs.patients)
     moment, matrix = private_moment(varying, norm, counts, ledger, rho["second moment"])
     moment = np.pad(moment, (0, 1))
-    moment[-1, -1] = math.ceil(CONSTANT * norm) ** 2
+    moment[-1, -1] = _constant(norm) ** 2
     rows = whiten(inputs, with_intercept(matrix, moment), moment, counts, ledger)
     gradients = gradients.bounded(rows.vectors, rows.norm, ledger)
     return newton(gradients, rows, moment, levels, ledger, ledger.left - rho["calibration"])
+
+
+def _calibrated(
+    gradients: Gradients, weights: np.ndarray, overfit: Overfit | None, norm: float, ledger: Ledger
+) -> tuple[np.ndarray, np.ndarray]:
+    """The calibrated log odds for one step of each input, and those of the mean row."""
+    counts, patients = gradients.counts, gradients.inputs.patients
+    logits, weights = gradients.logits(weights), weights / gradients.deviations
+    found = private_calibration(logits, gradients.labels, patients, counts, ledger, ledger.left)
+    level = special.logit(counts.prevalence) + _constant(norm) * weights[-1]
+    calibration = overfit.discounted(found, level) if overfit else found
+    return calibration.slope * weights[:-1], calibration.apply(level)
 
 
 def _levels(prepared: Prepared, terms: Sequence[Term], shapes: Shapes) -> list[np.ndarray]:
@@ -151,4 +167,13 @@ def _predictor(
             mean_scores[index] = average if term.kind == "indicator" else 0
     count, curved = shapes.heights.shape[2], np.array(shapes.features, int)
     heights = shapes.heights @ weights[len(terms) :].reshape(len(curved), count, labels)
-    return Additive(coefficients, intercepts, curved, KNOTS, heights, shapes.densities, mean_scores)
+    return Additive(
+        coefficients,
+        intercepts,
+        curved,
+        KNOTS,
+        heights,
+        shapes.densities,
+        mean_scores,
+        prepared.ranges,
+    )

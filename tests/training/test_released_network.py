@@ -30,6 +30,7 @@ from mimicdp.training.network.inputs import inputs_of
 from mimicdp.training.network.secret_training import SecretTraining
 from mimicdp.training.prediction import logits_of
 from mimicdp.training.sampling import Patients
+from mimicdp.training.sequences import Sequences
 
 DELTA = 1e-5
 AUDIT = Path(__file__).parents[2] / "benchmarks" / "network_audit.py"
@@ -157,6 +158,17 @@ def test_no_seed_repeats_the_samples_the_noise_or_the_dropout():
         run.noisy_sum(batch._replace(mask=batch.mask * 0))
         found.append((rows, norms, run.engine.total))
     assert not any(map(torch.equal, *found))
+
+
+def test_the_lstms_dropout_is_secret_too():
+    data, rows = examples(device="cpu", dtype=torch.float32), torch.arange(60)
+    series = Sequences(data.x, rows // 2, rows % 3 + 1)
+    data, ledger = replace(data, x=series, patients=Patients(rows.numpy())), ledger_for(4)
+    settings = Hyperparameters(model="lstm", width=4, dropout=0.5)
+    run = SecretTraining(settings, Plan(1, 60, 2), data, ledger, ledger.rho)
+    before = torch.get_rng_state()
+    assert not torch.equal(*(run.noisy_sum(next(run.batches)) for _ in range(2)))
+    assert torch.equal(before, torch.get_rng_state())
 
 
 def test_the_audit_finds_no_more_than_the_epsilon_and_faults_halved_noise():

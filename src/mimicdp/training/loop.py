@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 
 import torch
 from torch import Tensor, nn
@@ -84,6 +85,8 @@ class Training:
         if plan.private or observer:
             bound = settings.clipping_bound if plan.private else math.inf
             self.bound = data.y.new_full((len(seeds), 1), bound)
+            if not is_fused(settings):
+                import_module("opacus")  # its seconds must not count against a time limit
         self.noise_rows = self.engine.total.unbind()
         self.average = self.engine.weights.clone() if settings.averaging else None
         self.steps, self.seconds = 0, 0.0

@@ -59,9 +59,9 @@ class ModuleEngine:
             return torch.cat([self._add_clipped(*part, bound[0]) for part in parts])[None]
         if not self.mixes_stays or batch.mask.sum() > 1:
             x, loss = self._problem(batch.rows[0], batch.mask[0])  # type: ignore[index]
-            found = torch.autograd.grad(loss(self.model(x)), self.parameters)
-            for total, gradient in zip(self.totals.values(), found, strict=True):
-                total += gradient
+            for parameter, total in self.totals.items():
+                parameter.grad = total  # so that backward adds to it
+            loss(self.model(x)).backward()
         return batch.mask
 
     @cached_property
@@ -114,9 +114,7 @@ class ModuleEngine:
             return self.gradients.terms(*self._problem(rows, mask), size)
         # One patient has more rows than a pass takes, so their gradient is added up first.
         sums = {parameter: torch.zeros_like(parameter) for parameter in self.parameters}
-        for part in zip(
-            rows.split(self._rows_per_pass), mask.split(self._rows_per_pass), strict=True
-        ):
+        for part in zip(*(each.split(self._rows_per_pass) for each in (rows, mask)), strict=True):
             x, loss = self._problem(*part)
             terms = self.gradients.terms(x, loss, len(x))
             for parameter, piece in weighted_sums(terms, self.total.new_ones(1)):

@@ -71,6 +71,16 @@ def test_effects_are_in_the_columns_own_units_and_the_strongest_comes_first(bent
     assert idle.kind == "numeric"
 
 
+@pytest.mark.parametrize("epsilon", [0.3, 10])
+def test_a_curve_spans_only_values_that_the_column_has(epsilon):
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.normal(size=(3000, 8))).add_prefix("idle ")
+    urea, died = generator.lognormal(3, 0.9, 3000), drawn(np.zeros(3000), generator)
+    model = trained(table.assign(urea=urea, died=died), "died", epsilon)
+    (found,) = (each for each in effects(*model) if each.variable == "urea")
+    assert 0 <= found.values[0] < 12 and 35 < found.values[-1] < urea.max()
+
+
 def test_a_predictor_is_plain_arrays_and_one_without_curves_needs_only_two(bent):
     (transform, predictor), rows = bent, bent_rows(50)[0]
     assert all(each.dtype.kind in "fi" for each in predictor.arrays().values())

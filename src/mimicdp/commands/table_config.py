@@ -111,7 +111,7 @@ experiments:
   with_privacy: {{factor: model, values: [mlp]}}
   without_privacy: {{factor: model, values: [mlp], private: false}}
 
-logistic_regression: {{penalty: l2, C: [0.001, 0.01, 0.1, 1]}}
+logistic_regression: {{penalty: l2, solver: lbfgs, C: [0.001, 0.01, 0.1, 1]}}
 """
 
 

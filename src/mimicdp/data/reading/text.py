@@ -29,6 +29,7 @@ _UNPACKING_ERRORS: tuple[Any, ...] = (
 )  # fmt: skip
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 ENCODINGS = ["ascii", "utf_8", "cp1252", "latin_1", *_WIDE]
+STRAY_ZEROS = 4  # so many zero bytes may be damage in a cell
 SAMPLE_BYTES = 1 << 18
 
 
@@ -81,7 +82,7 @@ def encoding_of(content: bytes) -> str:
         content, steps=1, chunk_size=64, threshold=inf, cp_isolation=ENCODINGS
     )
     # Many accents look like noise too. But only UTF-16 and UTF-32 write a header with zero bytes.
-    wide = b"\0" in content[:256]
+    wide = content[:256].count(0) > STRAY_ZEROS
     fitting = (each.encoding for each in matches)
     best = min(fitting, key=lambda name: ((name in _WIDE) != wide, name != "utf_8"))
     return codecs.lookup(best).name.replace("ascii", "utf-8")

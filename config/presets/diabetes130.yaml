@@ -9,8 +9,8 @@ bootstrap: 2000
 
 warm_start: true
 pilot_trials: 30
-final_seeds: 1
-repeats: 2
+final_seeds: 2
+repeats: 1              # 2 narrows the claims' intervals, for twice the time
 
 run: [noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activation, group_norm,
       layer_norm, non_private, tuned_baselines, schedule_transfer, logistic_regression,
@@ -38,11 +38,12 @@ experiments:
       {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-8, high: 0.1, log: true}}
   batch_size: {trials: 4, values: [128, 512, 3000]}
   runtime: {trials: 4, values: [0.25, 2, 5]}
-  depth: {trials: 4, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
-  width: {trials: 4, values: &widths [9, 81, 243]}
-  activation: {trials: 6, settings: {learning_rate: *rate}}
-  group_norm: {trials: 4, values: [none, 1, 27], settings: {width: 81}}
-  layer_norm: {trials: 4, values: *widths}
+  # Another architecture needs more trials, to find its own learning rate.
+  depth: {trials: 8, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
+  width: {trials: 8, values: &widths [9, 81, 162]}
+  activation: {trials: 8, settings: {learning_rate: *rate}}
+  group_norm: {trials: 8, values: [none, 1, 27], settings: {width: 81}}
+  layer_norm: {trials: 8, values: *widths}
   non_private:
     trials: 4
     values: [81]
@@ -53,11 +54,10 @@ experiments:
   tuned_baselines:
     private: false
     trials: 4
-    repeats: 1
     values: [{name: mlp}]
     settings: {<<: *plain, feature_limit: 3, averaging: 0.15}
   recipe:
-    trials: 4
+    trials: 8
     values:
       - {name: thesis}
       - {name: improved, feature_limit: 3, normalization: layer, noise_multiplier: calibrated,

@@ -17,19 +17,22 @@ run: [noise_multiplier, clipping_bound, batch_size, runtime, depth, width, activ
       linear_ablation, audit, schedule_transfer, release_recipe, reward_search]
 
 defaults:
-  noise_multiplier: {low: 0.7, high: 10, log: true}
-  clipping_bound: {low: 0.2, high: 5, log: true}
-  learning_rate: &rate {low: 0.001, high: 0.05, log: true}
+  noise_multiplier: {low: 0.7, high: 25, log: true}
+  clipping_bound: {low: 0.05, high: 3, log: true}
+  learning_rate: &rate {low: 0.001, high: 0.1, log: true}
   weight_decay: {low: 1e-5, high: 0.1, log: true}
-  epochs: &epochs {low: 3, high: 20, log: true}
-  batch_size: &batch {low: 64, high: 2048, log: true}
+  epochs: &epochs 15      # fixed to save time; the scores would still rise with more
+  batch_size: &batch {low: 64, high: 4096, log: true}
 
 experiments:
-  noise_multiplier: {trials: 3, values: [1, 2, 4], settings: &short {epochs: *epochs, batch_size: *batch}}
+  noise_multiplier:
+    trials: 3
+    values: [1, 2, 4]
+    settings: {epochs: *epochs, batch_size: {low: 8, high: 4096, log: true}}
   clipping_bound:
     trials: 3
     values: [0.01, 0.3, 1, 10]
-    settings: {<<: *short, weight_decay: {low: 1e-7, high: 1, log: true}}
+    settings: {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-7, high: 1, log: true}}
   batch_size: {trials: 3, values: [64, 512, full]}
   runtime: {trials: 3, values: [0.02, 0.1, 0.5]}
   depth: {trials: 3, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
@@ -42,7 +45,7 @@ experiments:
   non_private:
     trials: 3
     values: [81]
-    settings: {learning_rate: {low: 0.0001, high: 0.03, log: true}, weight_decay: {low: 1e-5, high: 0.1}}
+    settings: {learning_rate: {low: 0.0001, high: 0.1, log: true}, weight_decay: {low: 1e-6, high: 0.1}}
   lstm: {final_seeds: 0, seeds: 1, settings: {width: 32, epochs: 5, batch_size: 64, learning_rate: 0.01}}
   adaptive_clipping: {trials: 3}
   accountant: {trials: 3}
@@ -64,7 +67,7 @@ experiments:
 logistic_regression: {penalty: l2, solver: lbfgs, C: [0.003], feature_limit: 3}
 gradient_boosting: {depths: [2], learning_rate: 0.2, trees: 10}
 schedule_transfer: {seeds: 2}
-release_recipe: {seeds: 1}
+release_recipe: {seeds: 1, epsilons: [9]}
 split_stability: {splits: 4}
 gradient_norms: {settings: {epochs: 15, batch_size: 128}}
 audit: {canaries: 500, settings: {epochs: 10, batch_size: 512}}

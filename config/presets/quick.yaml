@@ -28,7 +28,8 @@ experiments:
   noise_multiplier:
     trials: 3
     values: [1, 2, 4]
-    settings: {epochs: *epochs, batch_size: {low: 8, high: 4096, log: true}}
+    epsilons: [9]       # with so few rows, epsilon 1 allows hardly a step at a multiplier of 1
+    settings: {epochs: *epochs, batch_size: *batch}
   clipping_bound:
     trials: 3
     values: [0.01, 0.3, 1, 10]

@@ -17,7 +17,7 @@ from mimicdp.training.examples import Examples
 from mimicdp.training.invented import invented_examples
 from mimicdp.training.models import lstm
 from mimicdp.training.network.secret_training import SecretTraining
-from mimicdp.training.sampling import Patients
+from mimicdp.training.sampling import PatientRows
 
 OWN = "benchmarks.models:two_layers"
 PHYSIONET_FEATURES, ROWS = 1561, 4000
@@ -75,7 +75,7 @@ def measure() -> Iterator[dict]:
 
 def released(settings: Hyperparameters, data: Examples) -> Runner:
     ledger, size = Ledger(rho=1e9, order=2), settings.batch_size
-    data = replace(data, patients=Patients(np.arange(len(data))))
+    data = replace(data, patients=PatientRows(np.arange(len(data))))
     plan = Plan(size / len(data), size, steps=2**30)
     training = SecretTraining(settings, plan, data, ledger, ledger.rho)
     return lambda count: training.run((training.steps + count) / plan.steps)

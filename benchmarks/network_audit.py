@@ -14,7 +14,7 @@ from mimicdp.privacy.sampled import order_for
 from mimicdp.training.examples import Examples
 from mimicdp.training.model import Shape
 from mimicdp.training.network.secret_training import SecretTraining
-from mimicdp.training.sampling import Patients
+from mimicdp.training.sampling import PatientRows
 
 GUESSED_SHARE = 0.02  # fixed beforehand, so the bound needs no correction for a choice
 ALPHA, DELTA, RUNS = 0.05, 1e-5, 5
@@ -33,7 +33,7 @@ def audit(ledger: Ledger, delta: float, side: int = 250, steps: int = 2, noise: 
     owners = np.flatnonzero(included).repeat(ROWS_EACH)
     unit = torch.eye(side)
     x, y = (MAGNITUDE * unit)[owners % side], unit.where(unit > 0, torch.nan)[owners // side]
-    data = Examples(x, y, Shape(side, side), Patients(owners))
+    data = Examples(x, y, Shape(side, side), PatientRows(owners))
     settings = Hyperparameters(depth=1, optimizer="sgd", learning_rate=1, clipping_bound=1 / side)
     training = SecretTraining(settings, Plan(1.0, side, steps), data, ledger, ledger.left)
     training.deviation *= noise

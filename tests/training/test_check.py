@@ -12,7 +12,7 @@ from mimicdp.commands import check
 from mimicdp.config.settings import Settings
 from mimicdp.core.errors import InputError
 from mimicdp.training import capacity, loop, self_test
-from mimicdp.training.fused_gradients import Gradients
+from mimicdp.training.fused_gradients import GradientViews
 
 
 @pytest.fixture
@@ -35,8 +35,8 @@ def test_a_sound_machine_passes_and_nothing_is_left_behind(settings, tmp_path):
 def test_every_fault_is_reported_in_one_run(settings, tmp_path, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "50")
-    norms = Gradients.norms
-    monkeypatch.setattr(Gradients, "norms", lambda *given: norms(*given) / 2)
+    norms = GradientViews.norms
+    monkeypatch.setattr(GradientViews, "norms", lambda *given: norms(*given) / 2)
 
     def unseeded_and_weak(training):
         training.engine.total.normal_(0, 0.1)
@@ -60,8 +60,8 @@ def test_every_fault_is_reported_in_one_run(settings, tmp_path, monkeypatch):
 
 
 def test_wrong_clipping_alone_is_noticed(monkeypatch):
-    norms = Gradients.norms
-    monkeypatch.setattr(Gradients, "norms", lambda *given: norms(*given) * 1.05)
+    norms = GradientViews.norms
+    monkeypatch.setattr(GradientViews, "norms", lambda *given: norms(*given) * 1.05)
     with pytest.raises(InputError, match="differs from Opacus's"):
         self_test.engines_agree(DEVICE)
 

@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from mimicdp.training import fused, module_engine
 from mimicdp.training.examples import Examples
 from mimicdp.training.model import Shape, losses, trainable
-from mimicdp.training.sampling import Patients
+from mimicdp.training.sampling import PatientRows
 from mimicdp.training.sequences import Sequences
 
 SOURCE = """import torch
@@ -124,7 +124,7 @@ def test_no_step_takes_the_outer_product_that_cuda_would_compile(name):
 
     data = data_for(name, outputs=1)
     runs = [training(data, private=private, **MODELS[name]) for private in (True, False)]
-    runs.append(training(replace(data, patients=Patients(np.arange(60) // 3)), **MODELS[name]))
+    runs.append(training(replace(data, patients=PatientRows(np.arange(60) // 3)), **MODELS[name]))
     for run in runs:
         run.step()
         with Refusal():
@@ -134,7 +134,7 @@ def test_no_step_takes_the_outer_product_that_cuda_would_compile(name):
 def clipped_sum(name, data, owners, patients, seeds=(0,), contained=False, **settings):
     run = training(data, seeds, **MODELS[name], **settings)
     run.engine.drops_non_finite = contained
-    batch = Patients(owners).batch([np.array(each) for each in patients], DEVICE)
+    batch = PatientRows(owners).batch([np.array(each) for each in patients], DEVICE)
     run.engine.accumulate(batch, run.bound, lambda: None)
     return run.engine.total
 
@@ -198,7 +198,7 @@ def test_a_patient_whose_gradient_is_not_finite_can_be_contained(name, fault):
 
 def test_patients_are_sampled_whole_and_at_the_plans_rate():
     owners = np.arange(20).repeat(np.arange(20) % 5 + 1)
-    run = training(replace(examples(60), patients=Patients(owners)), seeds=(0, 1))
+    run = training(replace(examples(60), patients=PatientRows(owners)), seeds=(0, 1))
     drawn = torch.zeros(1500, 2, 60, device=DEVICE)
     for step, batch in zip(drawn, run.batches, strict=False):
         step.scatter_add_(1, batch.rows, batch.mask)
@@ -214,7 +214,7 @@ def test_the_adaptive_bound_settles_at_its_quantile_of_the_patients():
     def observe(norms, mask):
         clipped.append(float(((norms > run.bound) * mask).sum() / mask.sum()))
 
-    data = replace(examples(1200), patients=Patients(np.arange(1200) // 3))
+    data = replace(examples(1200), patients=PatientRows(np.arange(1200) // 3))
     settings = {"clipping_quantile": 0.7, "batch_size": 300, "epochs": 30}
     run = training(data, clipping="adaptive", observer=observe, **settings)
     run.run()

@@ -29,7 +29,7 @@ from mimicdp.training.network import recipe
 from mimicdp.training.network.inputs import inputs_of
 from mimicdp.training.network.secret_training import SecretTraining
 from mimicdp.training.prediction import logits_of
-from mimicdp.training.sampling import Patients
+from mimicdp.training.sampling import PatientRows
 from mimicdp.training.sequences import Sequences
 
 DELTA = 1e-5
@@ -126,7 +126,7 @@ def test_a_mistake_in_our_accountant_is_caught_by_dp_accounting(monkeypatch):
 
 def secret_training(rate=0.2, **settings):
     data = replace(
-        examples(device="cpu", dtype=torch.float32), patients=Patients(np.arange(60) // 3)
+        examples(device="cpu", dtype=torch.float32), patients=PatientRows(np.arange(60) // 3)
     )
     ledger, settings = ledger_for(4), Hyperparameters(clipping_bound=0.4, **settings)
     return SecretTraining(settings, Plan(rate, rate * 60, 50), data, ledger, ledger.rho), ledger
@@ -153,7 +153,7 @@ def test_no_seed_repeats_the_samples_the_noise_or_the_dropout():
         np.random.seed(0)
         run, _ = secret_training(model=OWN)
         rows = torch.cat([next(run.batches).rows[0] for _ in range(10)])
-        batch = Patients(np.arange(60)).batch([np.arange(60)], run.device)
+        batch = PatientRows(np.arange(60)).batch([np.arange(60)], run.device)
         norms = run.noisy_sum(batch)
         run.noisy_sum(batch._replace(mask=batch.mask * 0))
         found.append((rows, norms, run.engine.total))
@@ -163,7 +163,7 @@ def test_no_seed_repeats_the_samples_the_noise_or_the_dropout():
 def test_the_lstms_dropout_is_secret_too():
     data, rows = examples(device="cpu", dtype=torch.float32), torch.arange(60)
     series = Sequences(data.x, rows // 2, rows % 3 + 1)
-    data, ledger = replace(data, x=series, patients=Patients(rows.numpy())), ledger_for(4)
+    data, ledger = replace(data, x=series, patients=PatientRows(rows.numpy())), ledger_for(4)
     settings = Hyperparameters(model="lstm", width=4, dropout=0.5)
     run = SecretTraining(settings, Plan(1, 60, 2), data, ledger, ledger.rho)
     before = torch.get_rng_state()

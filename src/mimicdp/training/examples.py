@@ -15,7 +15,7 @@ from mimicdp.data.dataset import SPLITS, Dataset
 from mimicdp.data.parquet import read_parquet
 from mimicdp.data.transform import Transform
 from mimicdp.training.model import InputLayer, Shape
-from mimicdp.training.sampling import Patients
+from mimicdp.training.sampling import PatientRows
 from mimicdp.training.sequences import Observations, Sequences
 
 
@@ -24,7 +24,7 @@ class Examples:
     x: Tensor | Sequences
     y: Tensor
     shape: Shape
-    patients: Patients | None = None  # if given, they are the unit of private training
+    patients: PatientRows | None = None  # if given, they are the unit of private training
     _prepared: dict[tuple, tuple[Tensor, Tensor]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -102,7 +102,7 @@ def _splits(dataset: Dataset, inputs: list, transform: Transform, device: torch.
         for x, split in zip(inputs, SPLITS, strict=True)
     )
     if dataset.clips_patients:
-        train = replace(train, patients=Patients(dataset.patients[dataset.rows("train")]))
+        train = replace(train, patients=PatientRows(dataset.patients[dataset.rows("train")]))
     return Splits(train, val, test, transform)
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.training.examples import Examples
-from mimicdp.training.fused_gradients import Gradients, values_per_stay
+from mimicdp.training.fused_gradients import GradientViews, values_per_stay
 from mimicdp.training.fused_inputs import Inputs
 from mimicdp.training.fused_layers import Activation, BatchNorm, GroupNorm, Layer, Linear, Parameter
 from mimicdp.training.gradients.terms import NORM_MARGIN
@@ -40,7 +40,7 @@ class FusedEngine:
         self.layers = list(self._layers(models[0]))
         self.values_per_stay = values_per_stay(self.layers)
         self.memory = self.x.new_empty(0)
-        self.gradients: dict[int, Gradients] = {}  # by the number of stays in a pass
+        self.gradients: dict[int, GradientViews] = {}  # by the number of stays in a pass
         self.mixes_stays = any(isinstance(layer, BatchNorm) for layer in self.layers)
         self.drops_non_finite = False
         values = SLICE_VALUES["cpu" if self.x.is_cpu else "other"]
@@ -91,7 +91,9 @@ class FusedEngine:
             found.append(norms)
         return torch.cat(found, dim=1) if len(found) > 1 else norms
 
-    def _factors(self, norms: Tensor, bound: Tensor, part: Part, gradients: Gradients) -> Tensor:
+    def _factors(
+        self, norms: Tensor, bound: Tensor, part: Part, gradients: GradientViews
+    ) -> Tensor:
         """What clipping multiplies each row's gradient by."""
         factors = bound / (norms + self.norm_margin)
         if self.drops_non_finite and not norms.isfinite().all():
@@ -113,22 +115,22 @@ class FusedEngine:
             return Batch(rows, mask).parts(math.ceil(width / math.ceil(width / self.slice)))
         return [Part(slice(None) if rows is None else rows, mask, 1)]
 
-    def _gradients_for(self, stays: int) -> Gradients:
+    def _gradients_for(self, stays: int) -> GradientViews:
         if stays not in self.gradients:
             seeds = len(self.weights)
             if (size := seeds * stays * self.values_per_stay) > len(self.memory):
                 self.gradients.clear()
                 self.memory = self.x.new_empty(size * 5 // 4)
-            self.gradients[stays] = Gradients(self.layers, self.memory, seeds, stays)
+            self.gradients[stays] = GradientViews(self.layers, self.memory, seeds, stays)
         return self.gradients[stays]
 
-    def _forward(self, a: Tensor, mask: Tensor, gradients: Gradients) -> Tensor:
+    def _forward(self, a: Tensor, mask: Tensor, gradients: GradientViews) -> Tensor:
         for layer in self.layers:
             a = layer.forward(a, mask, gradients.forward.get(layer))
         return a.softmax(1) if self.multiclass else a.sigmoid_()
 
     def _backward(
-        self, predicted: Tensor, y: Tensor, gradients: Gradients, mask: Tensor | None
+        self, predicted: Tensor, y: Tensor, gradients: GradientViews, mask: Tensor | None
     ) -> None:
         d = torch.add(y, predicted, alpha=self.label_share, out=gradients.last)
         if self.has_unknown_labels:

@@ -15,7 +15,7 @@ from mimicdp.training.fused_layers import GroupNorm, Layer, Linear
 from mimicdp.training.gradients.terms import Factored, rounding_allowance
 
 
-class Gradients:
+class GradientViews:
     """Views into reused memory, for passes of one number of stays.
 
     The parts of `values` are each matrix's d, the norms' vectors, and each later matrix's input.

@@ -52,7 +52,7 @@ class Batch(NamedTuple):
         return torch.cat([mask[:, ::size] for _, mask, size in self.parts(2**62)], 1)
 
 
-class Patients:
+class PatientRows:
     """Which rows belong together. Patients are numbered from 0, in no meaningful order."""
 
     def __init__(self, ids: np.ndarray) -> None:
@@ -135,7 +135,7 @@ def batches(
 
 def patient_batches(
     plan: Plan,
-    patients: Patients,
+    patients: PatientRows,
     generators: Sequence[np.random.Generator],
     device: torch.device,
     multiple: int = 1,

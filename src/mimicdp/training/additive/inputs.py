@@ -29,7 +29,7 @@ SUMMARIES = {
 
 
 @dataclass(frozen=True)
-class Term:
+class LinearTerm:
     """One input that is linear in the scores."""
 
     variable: str
@@ -37,21 +37,21 @@ class Term:
     factors: Mapping[int, float]  # of each feature's score
 
 
-def linear_terms(transform: Transform) -> list[Term]:
+def linear_terms(transform: Transform) -> list[LinearTerm]:
     """The linear inputs of the features that are not left out."""
-    terms: list[Term] = []
+    terms: list[LinearTerm] = []
     windows: dict[str, dict[int, Column]] = defaultdict(dict)
     for index in np.flatnonzero(transform.factor).tolist():
         if (column := transform.columns[index]).window:
             windows[column.variable][index] = column
         else:
-            terms.append(Term(column.variable, column.kind, {index: 1.0}))
+            terms.append(LinearTerm(column.variable, column.kind, {index: 1.0}))
     for variable, columns in windows.items():
         terms += _window_terms(variable, columns)
     return terms
 
 
-def _window_terms(variable: str, columns: Mapping[int, Column]) -> Iterator[Term]:
+def _window_terms(variable: str, columns: Mapping[int, Column]) -> Iterator[LinearTerm]:
     """A table may have only some of the windows. Its pools are then inputs as they are."""
     pools: dict[tuple[str, int], list[int]] = defaultdict(list)
     for index, column in columns.items():
@@ -62,13 +62,13 @@ def _window_terms(variable: str, columns: Mapping[int, Column]) -> Iterator[Term
         if needed.keys() <= pools.keys() and (kind != "range" or summarised):
             summarised |= needed.keys()
             factors = {at: needed[pool] / len(pools[pool]) for pool in needed for at in pools[pool]}
-            yield Term(variable, kind, factors)
+            yield LinearTerm(variable, kind, factors)
     for pool, members in pools.items():
         if pool not in summarised:
-            yield Term(variable, "pool", dict.fromkeys(members, 1 / len(members)))
+            yield LinearTerm(variable, "pool", dict.fromkeys(members, 1 / len(members)))
 
 
-def input_vectors(prepared: Prepared, terms: Sequence[Term], shapes: Shapes) -> Vectors:
+def input_vectors(prepared: Prepared, terms: Sequence[LinearTerm], shapes: Shapes) -> Vectors:
     """The terms and then the shapes, on the grid. A last column of zeros is for the intercept."""
     transform, raw = prepared.transform, prepared.cohort.features
     count = shapes.heights.shape[2]

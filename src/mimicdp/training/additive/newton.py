@@ -14,7 +14,7 @@ import numpy as np
 from mimicdp.core.calibration import Calibration
 from mimicdp.privacy.ledger import Answer, Ledger
 from mimicdp.training.additive.gradients import Gradients
-from mimicdp.training.additive.prior import Evidence, Prior
+from mimicdp.training.additive.prior import Likelihood, Prior
 from mimicdp.training.additive.whitening import NORM_SHARE, Whitened, whiten, with_intercept
 
 STEPS = 20
@@ -94,12 +94,12 @@ class _Observations:
         self.positions += root @ (root.T @ position)
         self.gradients += root @ gradient.values / gradient.noise
 
-    def evidence(self, curvature: float, moment: np.ndarray, rows: float) -> Evidence:
+    def evidence(self, curvature: float, moment: np.ndarray, rows: float) -> Likelihood:
         """What they say of the weights, once the sampling of rows is added to their noise."""
         relative = curvature * self.precision @ moment
         both = np.hstack([relative, curvature * self.positions - self.gradients])
         both = np.linalg.solve(np.eye(len(moment)) + SAMPLING / rows * relative, both)
-        return Evidence(*np.hsplit(curvature * moment @ both, [len(moment)]))
+        return Likelihood(*np.hsplit(curvature * moment @ both, [len(moment)]))
 
 
 def _curvature(gradients: Gradients, moment: np.ndarray, weights: np.ndarray) -> float:

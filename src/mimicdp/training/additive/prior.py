@@ -13,7 +13,7 @@ LABEL_MIXING = 0.1  # the share of the identity in the labels' matrix
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Likelihood:
     """The log likelihood of weights w is the sum over labels of w' linear - w' precision w / 2."""
 
     precision: np.ndarray  # inputs x inputs
@@ -34,7 +34,7 @@ class Prior:
     variances: np.ndarray
     labels: np.ndarray
 
-    def posterior(self, evidence: Evidence) -> Posterior:
+    def posterior(self, evidence: Likelihood) -> Posterior:
         deviations = np.sqrt(self.variances)[:, None]
         strengths, axes = np.linalg.eigh(deviations * evidence.precision * deviations.T)
         spreads, mixes = np.linalg.eigh(self.labels)

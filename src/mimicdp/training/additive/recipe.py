@@ -15,7 +15,13 @@ from mimicdp.privacy.sums import Vectors
 from mimicdp.training.additive.curves import KNOTS, Shapes, private_cosines, u_shapes
 from mimicdp.training.additive.descent import descend
 from mimicdp.training.additive.gradients import Gradients
-from mimicdp.training.additive.inputs import GRID, Term, input_vectors, linear_terms, private_mean
+from mimicdp.training.additive.inputs import (
+    GRID,
+    LinearTerm,
+    input_vectors,
+    linear_terms,
+    private_mean,
+)
 from mimicdp.training.additive.newton import Overfit, newton
 from mimicdp.training.additive.predictor import Additive
 from mimicdp.training.additive.whitening import private_moment, whiten, with_intercept
@@ -139,7 +145,7 @@ def _calibrated(
     return calibration.slope * weights[:-1], calibration.apply(level)
 
 
-def _levels(prepared: Prepared, terms: Sequence[Term], shapes: Shapes) -> list[np.ndarray]:
+def _levels(prepared: Prepared, terms: Sequence[LinearTerm], shapes: Shapes) -> list[np.ndarray]:
     """Each input's group for the prior: among all, by kind, by variable, and alone."""
     columns, count = prepared.transform.columns, shapes.heights.shape[2]
     inputs = [(term.kind, term.variable) for term in terms]
@@ -153,7 +159,7 @@ def _levels(prepared: Prepared, terms: Sequence[Term], shapes: Shapes) -> list[n
 
 def _predictor(
     prepared: Prepared,
-    terms: Sequence[Term],
+    terms: Sequence[LinearTerm],
     shapes: Shapes,
     weights: np.ndarray,
     intercepts: np.ndarray,

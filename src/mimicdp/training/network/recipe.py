@@ -30,7 +30,7 @@ from mimicdp.training.network.secret_training import (
     require_secret_draws,
 )
 from mimicdp.training.prediction import from_arrays, logits_of, to_arrays
-from mimicdp.training.sampling import Patients
+from mimicdp.training.sampling import PatientRows
 
 # Of the ledger's rho. What a stage leaves of its share stays unspent.
 SHARES = {"preparation": 0.2, "centres": 0.015, "training": 0.735, "calibration": 0.05}
@@ -114,7 +114,7 @@ def _examples(cohort: Cohort, transform: Transform, hourly: bool) -> Examples:
         )
     labels = torch.from_numpy(np.array(cohort.labels, np.float32))
     shape = shape_of(transform.columns, labels.shape[1], hourly=hourly)
-    return Examples(inputs_of(cohort, transform, hourly), labels, shape, Patients(cohort.owners))
+    return Examples(inputs_of(cohort, transform, hourly), labels, shape, PatientRows(cohort.owners))
 
 
 def _trained_weights(training: SecretTraining) -> dict[str, np.ndarray]:

@@ -113,6 +113,8 @@ def miscalibrated(metrics: pd.DataFrame, settings: Settings) -> Iterator[str]:
 def _calibration_advice(model: str, metrics: pd.DataFrame, settings: Settings) -> str:
     if model in settings.predictions:
         return "Your own predictions are taken as they are: recalibrate them where they were made."
+    if model.startswith("release_recipe"):
+        return "A release calibrates itself with noise, which is large for a label with few cases."
     if metrics.calibrated[metrics.model == model].any():
         return (
             "Its risks were calibrated on the validation split, so that split is too small for "

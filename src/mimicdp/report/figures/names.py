@@ -16,6 +16,8 @@ SETTINGS = {
 }
 VALUES = {
     "mlp": "MLP",
+    "lstm": "LSTM",
+    "cnn": "CNN",
     "mlp_layer_norm": "MLP with layer norm",
     "mlp_pooled": "MLP, pooled features",
     "relu": "ReLU",
@@ -44,7 +46,7 @@ NORMALIZATIONS = {"none": "No normalisation", "layer": "Layer norm", "batch": "B
 
 
 def words(name: str) -> str:
-    return name[:1].upper() + name[1:].replace("_", " ")
+    return name[:1].upper() + name[1:].replace("_lstm", " LSTM").replace("_", " ")
 
 
 def setting_name(name: str) -> str:

@@ -56,6 +56,7 @@ def train(prepared: Prepared, ledger: Ledger, curves: bool = True) -> Additive:
         shapes = u_shapes(curved)
     inputs, mean, norm = _centred(input_vectors(prepared, terms, shapes), prepared, ledger, rho)
     gradients = Gradients(inputs, prepared.cohort.labels, prepared.counts)
+    fitted: tuple[np.ndarray, Overfit | None]
     if 1 < inputs.width <= affordable:
         fitted = _by_newton(gradients, norm, _levels(prepared, terms, shapes), ledger, rho)
     else:

@@ -83,7 +83,7 @@ def report(name: str, runs: list[pd.DataFrame]) -> None:
     print(f"\n{name}, {len(runs)} runs: {total}\n{table.round(1)}", flush=True)
 
 
-def main(worlds: int = 200, trainings: int = 10) -> None:
+def main(worlds: int = 100, trainings: int = 4) -> None:
     for name, options in WORLDS.items() if worlds else ():
         report(name, [invented(options, seed) for seed in range(worlds)])
     if trainings:

@@ -70,6 +70,7 @@ def test_what_a_killed_release_leaves_is_hidden_from_git_and_removed_by_the_next
 
 def test_ctrl_c_and_a_lack_of_memory_end_in_a_message(folder, monkeypatch, capsys):
     before = files(folder)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     while_training(monkeypatch, lambda: signal.raise_signal(signal.SIGINT))
     with pytest.raises(SystemExit, match="130"):
         main(RELEASE)

@@ -181,3 +181,16 @@ def test_the_tutorial_ends_with_a_model_and_its_evaluation(reference, tmp_path, 
     table = pd.read_csv("model-on-dyn.csv").select_dtypes("number")
     assert np.isclose(table, roc_auc_score(second["label"], scores["label"]), atol=1e-3).any()
     assert Path("model.card.html").exists() and Path("model-on-dyn.html").exists()
+
+
+def test_an_lstm_is_released_from_variables_that_are_chosen_privately(
+    tmp_path, monkeypatch, seeded_noise
+):
+    monkeypatch.chdir(tmp_path)
+    assert start(*(each.to_csv(index=False).encode() for each in (EVENTS, SAMPLES)))
+    quick = ["--config", "release={settings: {epochs: 2, batch_size: 50}}"]
+    assert main(["release", "m.npz", "--epsilon", "200", "--model", "lstm", *quick]) == 0
+    assert "pulse|hour|last" in mimicdp.load_model("m.npz").features
+    assert main(["predict", "m.npz", "events.csv", "risks.csv", "--samples", "samples.csv"]) == 0
+    risks = pd.read_csv("risks.csv")["died"]
+    assert len(risks) == len(SAMPLES) and risks.between(0, 1).all() and risks.std() > 0

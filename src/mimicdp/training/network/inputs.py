@@ -9,6 +9,7 @@ from torch import Tensor
 from mimicdp.core.columns import Column
 from mimicdp.data.cohort import Cohort
 from mimicdp.data.private.preparation import Prepared, measured_columns
+from mimicdp.data.sources.events.variables import Variable
 from mimicdp.data.transform import Transform
 from mimicdp.privacy.ledger import Ledger
 from mimicdp.privacy.sums import Vectors, whole_numbers
@@ -33,12 +34,18 @@ def series_transform(prepared: Prepared) -> Transform:
     variables, found = prepared.cohort.series.variables, prepared.transform
     measured = measured_columns(found.columns)
     # The last position is for a variable without a scale, of which only the mask is read.
-    at = [measured.get((name, False), -1) for name in variables]
+    at = [measured.get((_variable_of(name), False), -1) for name in variables]
     centre, factor = (np.append(each, 0)[at] for each in (found.centre, found.factor))
     transform = Transform.linear(
         [Column(name, "numeric", name) for name in variables], centre, factor
     )
     return replace(transform, limit=np.full(len(variables), HOURLY_LIMIT))
+
+
+def _variable_of(hourly_name: str) -> str:
+    """A series of a user's events names its variables as `pulse|hour|last`."""
+    variable = Variable.behind(Column.numeric(hourly_name))
+    return variable.name if variable else hourly_name
 
 
 def centred(prepared: Prepared, ledger: Ledger, rho: float) -> Transform:

@@ -119,7 +119,7 @@ def _vocabularies(
     votes = most if files.variable else min(most, len(files.values))
     kinds = TIMED if files.is_meds else KINDS
     timed = EventVocabulary(found, samples.timeline, kinds, most, votes, series_hours)
-    fixed = replace(timed, kinds=FIXED, votes_per_patient=min(most, FIXED_VOTES))
+    fixed = replace(timed, series_hours=0, kinds=FIXED, votes_per_patient=min(most, FIXED_VOTES))
     return {"timed variables": timed} | ({"fixed facts": fixed} if files.is_meds else {})
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mimicdp.config.events import Kind
-from mimicdp.data.cohort import Encoded
+from mimicdp.data.cohort import Encoded, HourlySeries
 from mimicdp.data.sources.events.features import encode
 from mimicdp.data.sources.events.stored import EventRows, Scanned
 from mimicdp.data.sources.events.timeline import Timeline
@@ -50,7 +50,12 @@ class EventVocabulary:
 
     def encode(self, names: Sequence[str]) -> Encoded:
         variables = one_kind_each(map(Variable.from_ballot, names))
-        return encode(self.found, self.timeline, variables, self.series_hours)
+        encoded = encode(self.found, self.timeline, variables, self.series_hours)
+        if encoded.series or not self.series_hours:
+            return encoded
+        # An empty series tells a release, before it has chosen any variable, that there is one.
+        none = np.empty(0, np.int32)
+        return encoded._replace(series=HourlySeries(none, none, np.empty((0, 0), np.float32), []))
 
 
 def commonest(found: Scanned, timeline: Timeline, most: int) -> list[Variable]:

@@ -56,12 +56,14 @@ def train(prepared: Prepared, ledger: Ledger, curves: bool = True) -> Additive:
         shapes = u_shapes(curved)
     inputs, mean, norm = _centred(input_vectors(prepared, terms, shapes), prepared, ledger, rho)
     gradients = Gradients(inputs, prepared.cohort.labels, prepared.counts)
-    fitted: tuple[np.ndarray, Overfit | None]
+    overfit: Overfit | None
     if 1 < inputs.width <= affordable:
-        fitted = _by_newton(gradients, norm, _levels(prepared, terms, shapes), ledger, rho)
+        weights, overfit = _by_newton(
+            gradients, norm, _levels(prepared, terms, shapes), ledger, rho
+        )
     else:
-        fitted = _by_descent(gradients, norm, ledger, rho)
-    weights, level = _calibrated(gradients, *fitted, norm, ledger)
+        weights, overfit = _by_descent(gradients, norm, ledger, rho)
+    weights, level = _calibrated(gradients, weights, overfit, norm, ledger)
     intercepts = level - mean @ weights
     return _predictor(prepared, terms, shapes, GRID * weights, intercepts, mean / GRID)
 

@@ -80,6 +80,12 @@ def test_ctrl_c_and_a_lack_of_memory_end_in_a_message(folder, monkeypatch, capsy
     assert "stopped" in message and "out of memory" in message and files(folder) == before
 
 
+def test_a_release_that_is_stopped_while_it_is_saved_is_not_charged(folder, monkeypatch):
+    before = files(folder)
+    monkeypatch.setattr("mimicdp.model.model.model_card", lambda _: np.empty(2**60, np.int8))
+    assert main(RELEASE) == 1 and files(folder) == before
+
+
 def test_a_second_release_to_one_name_is_refused_before_it_spends(folder, monkeypatch, capsys):
     second = []
     while_training(monkeypatch, lambda: second.append(main([*RELEASE[:-1], "2"])))

@@ -64,6 +64,10 @@ def save_and_record(model: Model, path: Path) -> Model:
             f"{path} could not be saved: {cause} The model is discarded unseen, so its epsilon is "
             f"not charged in {LOG}/."
         ) from None
+    except BaseException:  # Ctrl-C, or a lack of memory
+        if not path.exists():
+            logged.unlink(missing_ok=True)
+        raise
     return model
 
 

@@ -54,6 +54,7 @@ experiments:
   tuned_baselines:
     private: false
     trials: 4
+    final_seeds: 5                  # it has no neighbours with which to pool the spread of seeds
     values: [{name: mlp}]
     settings: {<<: *plain, feature_limit: 3, averaging: 0.15}
   recipe:

@@ -1,5 +1,5 @@
 # 101,766 real, open hospital encounters with 25 diagnosis labels: the shape of the thesis's task,
-# with a test split large enough to decide its claims. The values and the trials are few, so that
+# with a large test split. The values and the trials are few, so that
 # it fits two cores.
 source: diabetes130
 data_dir: null          # the folder with diabetic_data.csv or its gzip; downloaded if unset
@@ -20,7 +20,7 @@ defaults:
   noise_multiplier: {low: 0.5, high: 12, log: true}
   clipping_bound: {low: 0.05, high: 3, log: true}
   learning_rate: &rate {low: 0.0003, high: 0.03, log: true}
-  weight_decay: {low: 1e-6, high: 0.01, log: true}
+  weight_decay: {low: 1e-6, high: 0.01, log: true, scaled: true}
   epochs: &epochs {low: 3, high: 40, log: true}
   batch_size: &batch {low: 256, high: 16384, log: true}
 
@@ -35,7 +35,7 @@ experiments:
     trials: 4
     values: [0.01, 0.3, 1, 10]
     settings:                       # a small bound needs a decay that is as much smaller
-      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-8, high: 0.1, log: true}}
+      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-8, high: 0.1, log: true, scaled: true}}
   batch_size: {trials: 4, values: [128, 512, 3000]}
   runtime: {trials: 4, values: [0.25, 2, 5]}
   # Another architecture needs more trials, to find its own learning rate.

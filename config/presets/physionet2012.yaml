@@ -20,7 +20,7 @@ defaults:
   noise_multiplier: {low: 0.7, high: 10, log: true}
   clipping_bound: {low: 0.2, high: 5, log: true}
   learning_rate: &rate {low: 0.001, high: 0.05, log: true}
-  weight_decay: {low: 1e-5, high: 0.1, log: true}
+  weight_decay: {low: 1e-5, high: 0.1, log: true, scaled: true}
   epochs: &epochs {low: 5, high: 60, log: true}
   batch_size: &batch {low: 64, high: 4000, log: true}
 
@@ -33,7 +33,7 @@ experiments:
     trials: 10
     values: [0.01, 0.3, 1, 10]
     settings:                       # a small bound needs a decay that is as much smaller
-      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-7, high: 1, log: true}}
+      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-7, high: 1, log: true, scaled: true}}
   batch_size: {trials: 10, values: [64, 512, full]}
   runtime: {trials: 10, values: [0.05, 0.25, 2]}
   depth: {trials: 10, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}

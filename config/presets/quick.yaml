@@ -20,7 +20,7 @@ defaults:
   noise_multiplier: {low: 0.7, high: 25, log: true}
   clipping_bound: {low: 0.05, high: 3, log: true}
   learning_rate: &rate {low: 0.001, high: 0.1, log: true}
-  weight_decay: {low: 1e-5, high: 0.1, log: true}
+  weight_decay: {low: 1e-5, high: 0.1, log: true, scaled: true}
   epochs: &epochs 15      # fixed to save time; the scores would still rise with more
   batch_size: &batch {low: 64, high: 4096, log: true}
 
@@ -33,7 +33,7 @@ experiments:
   clipping_bound:
     trials: 3
     values: [0.01, 0.3, 1, 10]
-    settings: {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-7, high: 1, log: true}}
+    settings: {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-7, high: 1, log: true, scaled: true}}
   batch_size: {trials: 3, values: [64, 512, full]}
   runtime: {trials: 3, values: [0.02, 0.1, 0.5]}
   depth: {trials: 3, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}

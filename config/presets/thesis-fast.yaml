@@ -19,7 +19,7 @@ defaults:
   noise_multiplier: {low: 0.5, high: 8, log: true}
   clipping_bound: {low: 0.1, high: 10, log: true}
   learning_rate: &rate {low: 0.0001, high: 0.05, log: true}
-  weight_decay: {low: 1e-6, high: 0.1, log: true}
+  weight_decay: {low: 1e-6, high: 0.1, log: true, scaled: true}
   epochs: &epochs {low: 3, high: 300, log: true}
   batch_size: &batch {low: 32, high: 8192, log: true}
 
@@ -30,7 +30,7 @@ experiments:
   clipping_bound:
     trials: 10
     settings:                       # a small bound needs a decay that is as much smaller
-      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-9, high: 0.1, log: true}}
+      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-9, high: 0.1, log: true, scaled: true}}
   batch_size: {trials: 10}
   runtime: {trials: 10}
   # These two search more settings than the pilot does.

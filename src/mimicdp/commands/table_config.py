@@ -99,7 +99,7 @@ defaults:
   accountant: prv
   clipping_bound: {{low: {bounds[0]}, high: {bounds[1]}, log: true}}
   learning_rate: {{low: {rates[0]}, high: {rates[1]}, log: true}}
-  weight_decay: {{low: {decays[0]:.1e}, high: {decays[1]}, log: true}}
+  weight_decay: {{low: {decays[0]:.1e}, high: {decays[1]}, log: true, scaled: true}}
   epochs: {{low: {epochs[0]}, high: {epochs[1]}, log: true}}
   batch_size: {{low: {batches[0]}, high: {batches[1]}, log: true}}
   width: 32

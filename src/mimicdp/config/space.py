@@ -17,6 +17,8 @@ class Range(Section):
     log: bool = False
     points: int | None = Field(default=None, ge=2)
     whole: bool = False  # for an argument of a user's model; our own settings are known
+    # For the weight decay: a warm start scales it with the clipping bound and the noise.
+    scaled: bool = False
 
     @model_validator(mode="after")
     def _check_bounds(self) -> Self:

@@ -69,6 +69,8 @@ def parse_setting(name: str, value: Any) -> Any:
         return values[0]
     if isinstance(dimension, Choices):
         return Choices(choices=tuple(sorted(values, key=str)))
+    if dimension.scaled and name != "weight_decay":
+        raise ValueError(f"{name}: `scaled` is only for weight_decay")
     if dimension.whole and not name.startswith(ARGUMENT):
         raise ValueError(f"{name}: `whole` is only for the arguments of your own model")
     if not isinstance(values[0], float) and not is_whole(name, dimension):

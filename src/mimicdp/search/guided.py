@@ -133,8 +133,7 @@ class _Inputs:
 
     def __init__(self, study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]) -> None:
         space = (study.pilot.space if study.pilot else {}) | study.space
-        # A range on a linear scale, such as the thesis's 0.0009 to 0.0011, is an ordinary setting.
-        self.with_decay = study.private and getattr(space.get("weight_decay"), "log", False)
+        self.with_decay = study.private and getattr(space.get("weight_decay"), "scaled", False)
         derived = (*SCHEDULE, "weight_decay") if self.with_decay else SCHEDULE
         self.others = {name: each for name, each in sorted(space.items()) if name not in derived}
         self.budget = SearchBudget.of(study, own, pilot)

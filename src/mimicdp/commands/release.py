@@ -79,6 +79,8 @@ def _accuracy_on_the_card(model: Model) -> str:
     if len(model.labels) > 1:
         return "The card has each label's AUC-ROC and its interval, which may be published."
     (found,) = model.accuracy.values()
+    if found["low"] <= 0.01 and found["high"] >= 0.99:
+        return "The held-out patients are too few for this epsilon, so noise hides the card's AUC."
     return (
         f"The card puts the AUC-ROC between {found['low']:.3f} and {found['high']:.3f}, with 95% "
         "confidence. That may be published."

@@ -275,7 +275,10 @@ def test_a_study_with_a_far_smaller_clipping_bound_starts_at_a_decay_as_much_sma
     (point,) = finished.points
     template = finished.outcomes(point)[0]
     fixed = template.settings.model_dump(exclude={"weight_decay"}, exclude_defaults=True)
-    only = {"space": {"weight_decay": {"low": 1e-6, "high": 10, "log": True, "scaled": True}}, "fixed": fixed}
+    only = {
+        "space": {"weight_decay": {"low": 1e-6, "high": 10, "log": True, "scaled": True}},
+        "fixed": fixed,
+    }
     pilot, trials = point.study.pilot.changed(**only), []
     for decay in np.geomspace(1e-4, 10, 11):
         chosen = template.settings.model_copy(update={"weight_decay": decay})

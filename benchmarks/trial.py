@@ -20,7 +20,7 @@ STUDY = Study(data="", code="", seeds=(0,), fixed={}, space={}, delta=1e-5, epsi
 
 
 def ours(data: Splits) -> None:
-    accounting._step_divergence.cache_clear()  # a real trial has new settings
+    accounting._remembered.cache_clear()  # a real trial has new settings
     run_trial(STUDY, SETTINGS, data, [])
 
 

@@ -11,6 +11,7 @@ from opacus.accountants.analysis.rdp import compute_rdp
 from scipy import special, stats
 
 from mimicdp.config.hyperparameters import Hyperparameters
+from mimicdp.privacy import prv
 from mimicdp.privacy.accounting import ORDERS, prv_epsilon, rdp_epsilon, step_divergences
 from mimicdp.privacy.plan import make_plan
 
@@ -99,6 +100,23 @@ def test_prv_agrees_with_the_prv_accountant_of_opacus(mechanism):
     upper = opacus_epsilon([mechanism], PRVAccountant, eps_error=0.01)
     assert upper - 0.021 <= prv_epsilon(mechanism, DELTA) <= upper * 1.005
     assert prv_epsilon(mechanism, DELTA) < 0.96 * rdp_epsilon([mechanism], DELTA)
+
+
+@pytest.mark.filterwarnings("ignore:overflow:RuntimeWarning:dp_accounting")
+@hypothesis_settings(max_examples=25)
+@given(st.floats(-3, 0), st.floats(0.3, 30), st.integers(1, 3000), st.floats(-8, -1))
+@example(0, 5, 10, -5)  # a full batch
+@example(0, 1, 200, -0.3)  # every likely loss is positive
+@example(-3, 30, 1, -1)  # epsilon is 0
+def test_prv_equals_dp_accounting_on_the_same_grid(log_rate, noise, steps, log_delta):
+    rate, delta = 10**log_rate, 10**log_delta
+    step = dp_accounting.pld.privacy_loss_distribution.from_gaussian_mechanism(
+        noise, sampling_prob=rate, value_discretization_interval=prv.grid_interval(rate, noise)
+    )
+    expected = step.self_compose(steps).get_epsilon_for_delta(delta)
+    found = prv.composed_epsilon(rate, noise, steps, delta)
+    # Beyond 700, exp(-loss) underflows and dp-accounting may answer infinity.
+    assert min(found, 700) == pytest.approx(min(expected, 700), rel=1e-5, abs=1e-9)
 
 
 @pytest.mark.parametrize("noise", [0.5, 5])

@@ -23,6 +23,7 @@ class SearchSettings(Section):
     select_metric: SelectMetric = "auroc"
     warm_start: bool = False
     pilot_trials: Trials = 40
+    check_edges: bool = False
     final_seeds: FinalSeeds = 0
     repeats: Repeats = 1
     claims: Claims = Claims()

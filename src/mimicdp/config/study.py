@@ -32,6 +32,7 @@ class Study(Section):
     # The study from whose first `pilot_trials` trials this one takes its first candidates.
     pilot: "Study | None" = None
     pilot_trials: int = 0
+    check_edges: bool = False  # see search/edges.py
 
     @cached_property
     def content(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from mimicdp.config.study import Study
 from mimicdp.evaluation.edges import EdgeScores, edge_scores
 from mimicdp.privacy.accounting import Mechanism
 from mimicdp.search.axes import distributions, to_unit
+from mimicdp.search.edges import without_checks
 from mimicdp.search.outcome import Outcome, best_of
 from mimicdp.search.view import SearchView
 
@@ -65,6 +66,7 @@ def summarize_view(study: Study, view: SearchView) -> SearchSummary:
 def summarize(study: Study, outcomes: Sequence[Outcome]) -> SearchSummary:
     trained = [each for each in outcomes if each.status == "trained"]
     on_validation = max(trained, key=lambda each: fmean(each.val_auc), default=None)
+    searched = without_checks(study, outcomes)
     return SearchSummary(
         trials=len(outcomes),
         shown=len(outcomes),
@@ -74,11 +76,11 @@ def summarize(study: Study, outcomes: Sequence[Outcome]) -> SearchSummary:
         mechanisms=[each.mechanism for each in outcomes if each.steps],
         trainings=sum(len(each.steps) for each in outcomes),
         accountants=sorted({each.settings.accountant for each in outcomes if study.private}),
-        at_edge=edges(study, outcomes),
+        at_edge=edges(study, searched),
         edge_scores=edge_scores(study, outcomes),
-        lead=_lead(outcomes),
-        late_gain=_late_gain(outcomes),
-        resampled_luck=_resampled_luck(outcomes),
+        lead=_lead(searched),
+        late_gain=_late_gain(searched),
+        resampled_luck=_resampled_luck(searched),
         picked_on_validation=fmean(on_validation.test_auc) if on_validation else math.nan,
         picked_on_test=max((fmean(each.test_auc) for each in trained), default=math.nan),
     )

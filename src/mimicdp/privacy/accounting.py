@@ -4,14 +4,12 @@ import bisect
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 # The orders of Opacus's RDPAccountant, so that it reproduces every epsilon reported here.
 ORDERS = (*(1 + tenth / 10 for tenth in range(1, 100)), *map(float, range(12, 64)))
 TAIL = 10  # deviations beyond which a Gaussian adds nothing in 64 bits
-MAX_GRID_POINTS = 20_000
 
 Mechanism = tuple[float, float, int]  # sample rate, noise multiplier, steps
 
@@ -59,28 +57,13 @@ def rdp_epsilon(mechanisms: Sequence[Mechanism], delta: float) -> float:
     return max(epsilon_at(least), 0.0)
 
 
-@lru_cache(maxsize=4)
-def _step_distribution(sample_rate: float, noise: float) -> Any:
-    from dp_accounting.pld import privacy_loss_distribution
-
-    # The grid resolves one step's spread of privacy loss, but has a bounded number of points.
-    spread = sample_rate * math.sqrt(math.expm1(min(noise**-2, 4)))
-    largest_loss = math.log1p(sample_rate * math.expm1(min(10 / noise + noise**-2, 500)))
-    return privacy_loss_distribution.from_gaussian_mechanism(
-        standard_deviation=noise,
-        sampling_prob=sample_rate,
-        value_discretization_interval=max(spread / 20, largest_loss / MAX_GRID_POINTS),
-        pessimistic_estimate=True,
-    )
-
-
 @lru_cache(maxsize=64)
 def prv_epsilon(mechanism: Mechanism, delta: float) -> float:
     """Numerical composition of the privacy random variable, every rounding upwards."""
-    sample_rate, noise, steps = mechanism
-    composed = _step_distribution(sample_rate, noise).self_compose(steps)
+    from mimicdp.privacy.prv import composed_epsilon  # planning a run needs no SciPy
+
     # Both are upper bounds, and the grid can be the looser one at extreme settings.
-    return min(float(composed.get_epsilon_for_delta(delta)), rdp_epsilon([mechanism], delta))
+    return min(composed_epsilon(*mechanism, delta), rdp_epsilon([mechanism], delta))
 
 
 def gaussian_epsilon(mechanism: Mechanism, delta: float) -> float:

@@ -17,6 +17,7 @@ from mimicdp.config.space import Choices, Dimension, is_whole
 from mimicdp.config.study import Study
 from mimicdp.config.training import DEFAULTS
 from mimicdp.search.axes import distribution, from_unit, to_unit
+from mimicdp.search.edges import INSIDE, End
 from mimicdp.search.outcome import Outcome
 from mimicdp.search.schedule import SCHEDULE, SearchBudget, cost_per_row, schedule_features
 
@@ -48,8 +49,7 @@ def is_guided(study: Study, number: int) -> bool:
 
 def propose(study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]) -> Params:
     """The next trial's settings, found by mutating the best so far to maximise the acquisition."""
-    generator = np.random.default_rng([int(study.id[1:], 16), len(own)])
-    space = _Space(study.space)
+    generator, space = _generator(study, own), _Space(study.space)
     trained = sum(each.status == "trained" for each in pilot or own)
     if trained < 2 or (not pilot and len(own) < RANDOM_PILOT_TRIALS):
         return space.at(generator.random(len(study.space)), log=False)
@@ -57,7 +57,44 @@ def propose(study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome]) -> P
     leaders = [*_leaders(pilot), *_leaders(own)]
     positions = np.array([space.position(_values(each)) for each in leaders])
     positions = np.vstack([positions, generator.random((PARENTS, len(study.space)))])
-    share_changed = max(0.5, 4 / len(study.space)) * 0.8  # about three settings of a child
+    return _maximise(acquisition, space, positions, generator)
+
+
+def moved_inside(
+    study: Study, own: Sequence[Outcome], pilot: Sequence[Outcome], ends: Sequence[End]
+) -> Params:
+    """The best trial's settings, moved inside the range at each of these ends.
+
+    The rest of the schedule makes up for the move as far as it can. Otherwise halving the epochs
+    would lower the score merely by leaving epsilon unspent, or the learning rate too small.
+    """
+    best, inputs = _leaders(own)[0], _Inputs(study, own, pilot)
+    moved = {name: _Space(study.space).just_inside(name, end) for name, end in ends}
+    free = _Space({n: d for n, d in study.space.items() if n not in inputs.others | moved})
+    target = inputs.of([_values(best)])
+
+    def closeness(candidates: list[Params]) -> np.ndarray:
+        rows = [_values(best) | moved | each for each in candidates]
+        return -np.square(inputs.of(rows) - target).sum(axis=1)
+
+    if free.dimensions:
+        start = np.array([free.position(best.params)])
+        moved |= _maximise(closeness, free, start, _generator(study, own))
+    return best.params | moved
+
+
+def _generator(study: Study, own: Sequence[Outcome]) -> np.random.Generator:
+    return np.random.default_rng([int(study.id[1:], 16), len(own)])
+
+
+def _maximise(
+    acquisition: Callable[[list[Params]], np.ndarray],
+    space: "_Space",
+    positions: np.ndarray,
+    generator: np.random.Generator,
+) -> Params:
+    """The best settings that rounds of ever smaller mutations find, starting from `positions`."""
+    share_changed = max(0.5, 4 / len(space.dimensions)) * 0.8  # about three settings of a child
     for size in MUTATIONS:
         children = positions[generator.integers(len(positions), size=CANDIDATES)]
         changed = generator.random(children.shape) < share_changed
@@ -104,6 +141,15 @@ class _Space:
             position = to_unit(axis, each.low * (each.high / each.low) ** position)
         value = from_unit(axis, position)
         return round(value) if is_whole(name, each) else value
+
+    def just_inside(self, name: str, end: str) -> Any:
+        """The value nearest to that end of its range that lies further than INSIDE from it."""
+        corner = float(end == "high")
+        for gap in np.linspace(INSIDE, 0.5, 31)[1:].tolist():  # rounding may undo a small gap
+            value = self._at(name, abs(corner - gap), log=True)
+            if abs(corner - _position(self.dimensions[name], value)) > INSIDE:
+                break
+        return value
 
     def position(self, values: Params) -> list[float]:
         return [_position(each, _value(values, name)) for name, each in self.dimensions.items()]

@@ -13,7 +13,8 @@ from optuna.trial import FrozenTrial
 from mimicdp.config.study import Study
 from mimicdp.core.progress import progress
 from mimicdp.search.axes import distributions, suggest
-from mimicdp.search.guided import is_guided, propose
+from mimicdp.search.edges import ends_to_check
+from mimicdp.search.guided import is_guided, moved_inside, propose
 from mimicdp.search.outcome import Outcome
 from mimicdp.search.samplers import make_sampler
 from mimicdp.search.store import Store
@@ -48,7 +49,9 @@ def search(
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
             memory.sampler = make_sampler(study, len(outcomes))
-            if is_guided(study, len(outcomes)):
+            if ends := ends_to_check(study, outcomes):
+                memory.enqueue_trial(moved_inside(study, outcomes, pilot, ends))
+            elif is_guided(study, len(outcomes)):
                 memory.enqueue_trial(propose(study, outcomes, pilot))
             memory.optimize(objective, n_trials=1)
         yield memory.get_trials(deepcopy=False)[-1]

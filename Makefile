@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: quick setup test lint bench
+.PHONY: quick setup test lint bench ranges lowest newest
 
 quick: $(READY)
 	$(BIN)/snakemake --cores $(CORES) --configfile config/presets/quick.yaml
@@ -23,6 +23,21 @@ lint: $(READY)
 
 bench: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.speed
+
+# The tests and the quick preset, at both ends of the ranges in pyproject.toml.
+ranges: lowest newest
+lowest: VERSION = 3.11
+lowest: RESOLUTION = lowest-direct
+newest: VERSION = 3.13
+newest: RESOLUTION = highest
+lowest newest: $(READY)
+	$(BIN)/uv venv --clear --seed --python $(VERSION) .venv-$@
+	$(BIN)/uv pip install --python .venv-$@ --resolution $(RESOLUTION) --editable .
+	$(BIN)/uv pip install --python .venv-$@ --compile-bytecode --editable '.[dev]'
+	$(MAKE) test BIN=.venv-$@/bin
+	rm -rf .venv-$@/results
+	.venv-$@/bin/snakemake --cores $(CORES) --configfile config/presets/quick.yaml \
+		--config results_dir=.venv-$@/results
 
 $(READY): envs/requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mimicdp needs Python 3.11 or newer: make PYTHON=python3.11")'

@@ -20,6 +20,7 @@ select_on: validation   # `test` is the thesis's practice, and flatters every sc
 sampler: tpe            # or gaussian_process, evolutionary, reinforcement, random
 pruning: false          # true stops trials that are clearly behind, for about half the compute
 warm_start: false       # true lets one pilot per epsilon guide each study, so that few trials do
+check_edges: false      # true uses every fifth trial to test whether a range is too narrow
 final_seeds: 0          # train what a search chose on this many fresh seeds, and report those
 repeats: 1              # independent searches per point; 2 or more measure the search's luck
 

@@ -7,6 +7,7 @@ epsilons: [1, 4, 9]
 
 warm_start: true
 pilot_trials: 30
+check_edges: true
 final_seeds: 2
 repeats: 1              # 2 also measures the luck of the search, for twice the time
 
@@ -60,12 +61,14 @@ experiments:
     trials: 10
     final_seeds: 3
     warm_start: false
+    check_edges: false
     settings: {width: 32, batch_size: 128, feature_limit: 3, averaging: 0.15,
                epochs: {low: 4, high: 16, log: true},
                learning_rate: {low: 0.001, high: 0.03, log: true},
                weight_decay: {low: 1e-5, high: 0.01, log: true}}
   private_lstm:                     # equal searches, each over a fifteenfold range of learning rates
     warm_start: false               # the pilots train an MLP, whose best settings do not suit an LSTM
+    check_edges: false              # its few trials are all needed for the search
     trials: 10
     final_seeds: 3
     epsilons: [1, 2, 4, 9]
@@ -81,7 +84,7 @@ experiments:
   accountant: {trials: 10}
   private_tuning: {trials: 12, settings: {epochs: 15, batch_size: 256}}
   recipe:
-    trials: 12
+    trials: 15
     final_seeds: 3
     epsilons: [1, 2, 4, 9]
     values:
@@ -104,9 +107,9 @@ experiments:
         epochs: {low: 10, high: 20}
         clipping_bound: 1             # only its product with the learning rate matters much
         learning_rate: {low: 4, high: 30, log: true}
-  ablation: {trials: 12, final_seeds: 3, epsilons: [1]}
+  ablation: {trials: 15, final_seeds: 3, epsilons: [1]}
   linear_ablation:                  # the linear recipe, less one part at a time
-    trials: 12
+    trials: 15
     final_seeds: 3
     epsilons: [1, 4]
     values:
@@ -120,7 +123,7 @@ experiments:
   linear_non_private:               # the linear recipe without privacy
     private: false
     warm_start: false
-    trials: 16
+    trials: 20
     values:
       - {<<: *linear, epochs: {low: 20, high: 200, log: true},
          learning_rate: {low: 0.5, high: 10, log: true},

@@ -6,6 +6,7 @@ results_dir: results/thesis-fast
 
 warm_start: true
 pilot_trials: 40
+check_edges: true
 final_seeds: 2
 repeats: 2
 

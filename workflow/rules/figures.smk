@@ -32,7 +32,7 @@ rule figures:
 
 rule report_page:
     input:
-        tables=[PROJECT.paths(group.files()) for group in PROJECT.table_groups.values()],
+        tables=[PROJECT.paths(group.files()) for group in PROJECT.groups_to_write],
         figures=PROJECT.paths(f"figures/{name}.png" for name in PROJECT.figures_to_draw),
         request=lambda _: PLAN.report_request(),
     output:

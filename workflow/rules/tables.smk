@@ -29,4 +29,4 @@ for rule_name, group in PROJECT.table_groups.items():
 rule tables:
     input:
         rules.studies.input,
-        [PROJECT.paths(group.files()) for group in PROJECT.table_groups.values()],
+        [PROJECT.paths(group.files()) for group in PROJECT.groups_to_write],

@@ -1,6 +1,6 @@
 from mimicdp.workflow.preloading import hand_over
 
-hand_over("mimicdp.evaluation.tables", snakemake.params.module)
+hand_over("mimicdp.evaluation.tables", "pandas.io.formats.style", snakemake.params.module)
 
 from mimicdp.config.expansion import expand
 from mimicdp.config.settings import Settings

@@ -10,7 +10,7 @@ import torch
 
 from mimicdp.commands.options import add_config_flags, read_settings
 from mimicdp.core.errors import InputError
-from mimicdp.evaluation.catalogue import table_groups
+from mimicdp.evaluation.catalogue import groups_to_write
 from mimicdp.evaluation.config_warnings import config_warnings
 from mimicdp.evaluation.results import Results
 from mimicdp.evaluation.tables import write_tables
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> str:
 
 def _write_all(results: Results, out: Path) -> None:
     settings = results.settings
-    for group in table_groups(settings).values():
+    for group in groups_to_write(settings):
         part = Results(settings.model_copy(update={"run": group.reads(settings)}), partial=True)
         part.overview = results.overview
         write_tables(group, part, out)

@@ -86,6 +86,7 @@ privacy_unit: {unit}  # whom epsilon protects: a stay (one row), or a patient
 patient_rows: all  # clip a patient's rows together; `first` trains on one row of each
 warm_start: true  # a pilot search guides the others
 pilot_trials: 24
+check_edges: true  # every fifth trial tests whether a range is too narrow
 trials: {trials}  # for each study; raising it keeps the trials already run
 seeds: [0]
 final_seeds: 3  # the chosen settings are trained again with this many
@@ -234,7 +235,7 @@ def studies_config(guess: Guess) -> str:
         epsilons=[1, 4] if guess.patients >= 3000 else [4, 9],
         delta=10.0**-digits,
         unit="patient" if guess.has_patients else "stay",
-        trials=min(max(round(trials), 6), 12),
+        trials=10 if trials > 7 else 5,
         batches=(256 if large else min(32, largest // 4), largest),
         **(LARGE_RANGES if large else SMALL_RANGES),
     )

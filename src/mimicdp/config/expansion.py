@@ -169,8 +169,8 @@ def _experiment_points(name: str, settings: Settings, data: Description) -> Iter
             )
             if tuned and _option("warm_start", experiment, settings):
                 study = _with_pilot(study, experiment, settings, data)
-            if tuned and settings.check_edges:  # after the pilot, which has no checks
-                study = study.changed(check_edges=True)
+            if tuned and _option("check_edges", experiment, settings):
+                study = study.changed(check_edges=True)  # only now, since a pilot has no checks
             yield Point(name, value, variant, trials, study, final_seeds, repeat)
 
 

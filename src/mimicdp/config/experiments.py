@@ -45,6 +45,7 @@ class Experiment(Section):
     seeds: Seeds | None = None
     sampler: Sampler | None = None
     warm_start: bool | None = None
+    check_edges: bool | None = None
     final_seeds: FinalSeeds | None = None
     repeats: Repeats | None = None
 

@@ -21,10 +21,10 @@ class Metric:
     def by_label(self, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """One value per column of `labels`."""
         values = np.full(labels.shape[1], np.nan)
-        for column, (label, score) in enumerate(zip(labels.T, scores.T, strict=True)):
-            known = ~np.isnan(label)
+        columns = (each.T.copy() for each in (~np.isnan(labels), labels == 1, scores))
+        for column, (known, positive, score) in enumerate(zip(*columns, strict=True)):
             if known.any():
-                values[column] = self.score(label[known] == 1, score[known])
+                values[column] = self.score(positive[known], score[known])
         return values
 
     def macro(self, labels: np.ndarray, scores: np.ndarray) -> float:
@@ -39,11 +39,12 @@ class Metric:
 
 def _auroc(positive: np.ndarray, risk: np.ndarray) -> float:
     """Ties count as half."""
-    positives, negatives = np.sort(risk[positive]), np.sort(risk[~positive])
-    if not (len(positives) and len(negatives)):
+    positives, everyone = np.sort(risk.compress(positive)), np.sort(risk)
+    cases, others = len(positives), len(risk) - len(positives)
+    if not (cases and others):
         return np.nan
-    below = negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")
-    return below.sum() / (2 * len(positives) * len(negatives))
+    below = everyone.searchsorted(positives) + everyone.searchsorted(positives, "right")
+    return (below.sum() - cases**2) / (2 * cases * others)
 
 
 def _auprc(positive: np.ndarray, risk: np.ndarray) -> float:

@@ -41,6 +41,7 @@ class TableGroup:
     folder: str = "tables"
     other_files: tuple[str, ...] = ()
     heavy: bool = False  # too much for a cluster's login node
+    only_with: str = ""  # the entry of `run` without which its tables would be empty
 
     def files(self) -> list[str]:
         typeset = [name for name, table in self.tables.items() if table.caption]
@@ -121,6 +122,7 @@ GROUPS = {
                 "The improved recipe minus the thesis's, with 95% paired bootstrap intervals."
             )
         },
+        only_with="recipe",
     ),
     "tuning_tables": TableGroup(
         "mimicdp.evaluation.tuning_cost:build",
@@ -142,12 +144,14 @@ GROUPS = {
                 "The reinforcement strategy's estimates after each episode."
             ),
         },
+        only_with="reward_search",
     ),
     **{
         f"{name}_tables": TableGroup(
             "mimicdp.evaluation.results:analysis_tables",
             named(name, analysis.experiment),
             {table: TableSpec(text) for table, text in analysis.tables.items()},
+            only_with=name,
         )
         for name, analysis in ANALYSES.items()
     },
@@ -180,3 +184,7 @@ def experiment_group(name: str) -> TableGroup:
 def table_groups(settings: Settings) -> dict[str, TableGroup]:
     names = experiments("reward_search")(settings)
     return GROUPS | {f"tables_of_{name}": experiment_group(name) for name in names}
+
+
+def groups_to_write(settings: Settings) -> list[TableGroup]:
+    return [g for g in table_groups(settings).values() if g.only_with in ("", *settings.run)]

@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mimicdp.config.settings import Settings
 from mimicdp.core.files import read_json, write_text
-from mimicdp.evaluation.catalogue import GROUPS
+from mimicdp.evaluation.catalogue import GROUPS, groups_to_write
 from mimicdp.evaluation.formats import cell_text, read_csv
 from mimicdp.evaluation.overview import RunRecord
 from mimicdp.evaluation.warnings import table_warnings
@@ -40,7 +40,11 @@ def write_report(
     """`warnings` are those about the config."""
     run = RunRecord(**read_json(folder / "tables" / "run.json"))
     config = settings.model_dump(mode="json")
-    tables = {name: _read(folder, name) for name in ("claims", *TABLES)}
+    written = {name for group in groups_to_write(settings) for name in group.tables}
+    tables = {
+        name: _read(folder, name) if name in written else pd.DataFrame()
+        for name in ("claims", *TABLES)
+    }
     metric = metric_name(list(run.data.labels))
     sections = _sections(folder, settings, metric)
     claims = _tested(tables.pop("claims")).to_dict("records")

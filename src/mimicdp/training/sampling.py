@@ -127,10 +127,11 @@ def batches(
     while True:
         samples = [poisson_positions(each, plan.sample_rate, steps * rows) for each in generators]
         indices, masks, widths = _pack(samples, steps, rows, multiple)
-        sizes = (widths * len(generators)).tolist()
-        on_device = (_transfer(array, device).split(sizes) for array in (indices, masks))
-        for index, mask in zip(*on_device, strict=True):
-            yield Batch(index.view(len(generators), -1), mask.view(len(generators), -1))
+        index, mask, start = _transfer(indices, device), _transfer(masks, device), 0
+        for width in widths.tolist():
+            layout = (len(generators), width), (width, 1), start
+            yield Batch(index.as_strided(*layout), mask.as_strided(*layout))
+            start += len(generators) * width
 
 
 def patient_batches(
@@ -153,19 +154,20 @@ def patient_batches(
 def _pack(
     samples: list[np.ndarray], steps: int, rows: int, multiple: int
 ) -> tuple[np.ndarray, ...]:
-    """Lay each step's samples side by side, padded to the longest."""
-    edges = np.array([np.searchsorted(sample, np.arange(steps + 1) * rows) for sample in samples])
-    counts = np.diff(edges)
+    """Lay each step's samples side by side, padded to the longest. It overwrites `samples`."""
+    starts = np.arange(steps + 1) * rows
+    counts = np.diff([sample.searchsorted(starts) for sample in samples])
     widths = -(-np.maximum(counts.max(axis=0), 1) // multiple) * multiple
-    # Each step and seed has a run of its sample's rows, and then a run of padding.
+    # Each step and seed has a run of its sample's rows, and then one of padding, with owner 0.
     runs = np.stack([counts.T, (widths - counts).T], axis=-1).ravel()
-    filled = np.tile([True, False], counts.size).repeat(runs)
-    indices = np.zeros(len(filled), np.int64)
-    starts = (runs.cumsum() - runs)[::2].reshape(steps, -1).T
-    for sample, at, ends in zip(samples, starts.tolist(), edges.tolist(), strict=True):
-        for step, (start, first, end) in enumerate(zip(at, ends, ends[1:], strict=False)):
-            np.subtract(sample[first:end], step * rows, out=indices[start : start + end - first])
-    return indices, filled.astype(np.float32), widths
+    labels = np.zeros((steps, len(samples), 2), np.int16)
+    labels[:, :, 0] = np.arange(1, len(samples) + 1)
+    owners = labels.ravel().repeat(runs)
+    indices = np.zeros(len(owners), np.int64)
+    for seed, (sample, count) in enumerate(zip(samples, counts, strict=True), start=1):
+        sample -= starts[:-1].repeat(count)
+        indices[owners == seed] = sample
+    return indices, (owners > 0).astype(np.float32), widths
 
 
 def _transfer(array: np.ndarray, device: torch.device) -> Tensor:

@@ -65,7 +65,7 @@ def _serve(listener: socket.socket) -> None:
     while wait([listener, sys.stdin.fileno()]) == [listener]:
         with suppress(EOFError), Connection(listener.accept()[0].detach()) as connection:
             modules, script, environment = connection.recv()
-            for module in modules:
+            for module in ("snakemake.iocontainers", *modules):  # every script starts with it
                 import_module(module)
             gc.freeze()  # a collection would write to, and so copy, every page of a fork
             FORK.Process(target=_watch, args=(listener, connection, script, environment)).start()

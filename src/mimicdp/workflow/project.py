@@ -10,7 +10,7 @@ from mimicdp.config.description import Description
 from mimicdp.config.loading import load_settings, read_yaml
 from mimicdp.core.errors import InputError
 from mimicdp.data.locations import check_source, downloads, user_files
-from mimicdp.evaluation.catalogue import table_groups
+from mimicdp.evaluation.catalogue import groups_to_write, table_groups
 from mimicdp.evaluation.overview import overview
 from mimicdp.report.figures.catalogue import all_figures, figures_to_draw
 from mimicdp.workflow.ownership import INTERNAL
@@ -42,6 +42,7 @@ class Project:
         self._check_paths()
         self.downloads = {str(each.path): each for each in downloads(self.settings)}
         self.table_groups = table_groups(self.settings)
+        self.groups_to_write = groups_to_write(self.settings)
         self.figures = all_figures(self.settings)
         self.figures_to_draw = figures_to_draw(self.settings)
 

@@ -16,6 +16,7 @@ from mimicdp.core.errors import InputError
 from mimicdp.core.files import private_folder
 from mimicdp.core.locks import exclusive
 from mimicdp.data.locations import downloads, user_files
+from mimicdp.evaluation.catalogue import groups_to_write
 from mimicdp.workflow.ownership import INTERNAL, OwnedFiles, earlier_files, migrate
 from mimicdp.workflow.requests import withdraw_open_requests
 
@@ -75,13 +76,13 @@ class ResultsFolder:
 
     def remove_stale(self, figures: set[str]) -> None:
         """Remove what an earlier config drew, which would pass for a result of this one."""
-        current = {*self._names.values()}
+        tables = {name for group in groups_to_write(self.settings) for name in group.files()}
         with OwnedFiles.locked(self.folder) as ledger:
             ledger.remove(
                 name
                 for name in ledger.names
                 if (name.startswith("figures/") and Path(name).stem not in figures)
-                or (name.startswith("tables/experiments/") and name not in current)
+                or (name.startswith("tables/") and name not in tables)
             )
 
     def _to_be_written(self) -> set[str]:

@@ -108,11 +108,13 @@ def test_banners(report):
 def test_long_tables_are_collapsed_and_capped_and_empty_ones_omitted(report):
     tables = Constructed()
     tables.tables["trials"] = pd.DataFrame({"study": [f"study-{n}-" for n in range(1500)]})
+    tables.tables["dropped_values"] = pd.DataFrame()
     page = report(tables)
-    assert "open" in page.by_id["table-audit"] and "open" not in page.by_id["table-trials"]
+    assert "open" in page.by_id["table-cohort"] and "open" not in page.by_id["table-trials"]
     assert "The first 200 of 1,500 rows. All are in tables/trials.csv" in page.text
     assert "study-199-" in page.text and "study-200-" not in page.text
-    assert "table-split_stability" not in page.by_id
+    assert "table-dropped_values" not in page.by_id
+    assert "table-audit" not in page.by_id  # left from a run that listed the audit
 
 
 def test_a_run_without_results(report):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from figures.constructed import Constructed
 
+from mimicdp.config.analyses import ANALYSES
 from mimicdp.config.settings import Settings
 from mimicdp.evaluation.catalogue import GROUPS, experiment_group
 from mimicdp.evaluation.tables import write_tables
@@ -38,7 +39,7 @@ class Page(HTMLParser):
 def report(tmp_path):
     def report(tables, figures=("depth",), warnings=(), **config):
         (tables.write(tmp_path) / "figures").mkdir(exist_ok=True)
-        mine = {name: {"values": [{"name": "a"}]} for name in figures if name != "gradient_norms"}
+        mine = {name: {"values": [{"name": "a"}]} for name in figures if name not in ANALYSES}
         settings = Settings(run=figures, experiments=mine, **config)
         for name in figures_to_draw(settings):
             (tmp_path / "figures" / f"{name}.png").write_bytes(PNG)
@@ -110,7 +111,7 @@ def test_long_tables_are_collapsed_and_capped_and_empty_ones_omitted(report):
     tables.tables["trials"] = pd.DataFrame({"study": [f"study-{n}-" for n in range(1500)]})
     tables.tables["dropped_values"] = pd.DataFrame()
     page = report(tables)
-    assert "open" in page.by_id["table-cohort"] and "open" not in page.by_id["table-trials"]
+    assert "open" in page.by_id["table-privacy_utility"] and "open" not in page.by_id["table-trials"]
     assert "The first 200 of 1,500 rows. All are in tables/trials.csv" in page.text
     assert "study-199-" in page.text and "study-200-" not in page.text
     assert "table-dropped_values" not in page.by_id
@@ -200,7 +201,8 @@ def test_a_baseline_that_could_not_be_recalibrated_is_named(report):
 
 def test_the_methods_cite_what_this_run_used_and_list_all_that_they_cite(report):
     tables = Constructed()
-    text = report(tables, source="physionet2012", privacy_unit="patient").text
+    run = ["depth", "logistic_regression"]
+    text = report(tables, run, source="physionet2012", privacy_unit="patient").text
     paragraph, references = text.split("We used ")[1].split("(Mölder et al., 2021).")
     assert "one training patient" in paragraph and "Mironov, 2017" in paragraph
     assert "perceptrons (2 hidden layers of 13 to 23 units, ReLU or tempered sigmoid" in paragraph

@@ -230,13 +230,13 @@ def studies_config(guess: Guess) -> str:
         train > MANY_ROWS,
         CELLS_PER_SEARCH / (train * (guess.features + 100)),
     )
-    largest = min(max(train // 4, 16), 16_384)
+    largest = min(max(train, 16), 16_384)
     return STUDIES.format(
         epsilons=[1, 4] if guess.patients >= 3000 else [4, 9],
         delta=10.0**-digits,
         unit="patient" if guess.has_patients else "stay",
         trials=10 if trials > 7 else 5,
-        batches=(256 if large else min(32, largest // 4), largest),
+        batches=(256 if large else min(32, max(largest // 16, 4)), largest),
         **(LARGE_RANGES if large else SMALL_RANGES),
     )
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.metadata import version
 
 from mimicdp.core.errors import InputError
 from mimicdp.core.logs import warnings_on_terminal
@@ -27,6 +28,7 @@ OUT_OF_MEMORY = "out of memory. Use a machine or job with more, or fewer rows or
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="mimicdp", description="`snakemake` runs the workflow.")
+    parser.add_argument("--version", action="version", version=f"mimicdp {version('mimicdp')}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, text in COMMANDS.items():
         command = commands.add_parser(name, help=text, description=text)

@@ -1,5 +1,6 @@
 """`mimicdp init --table` writes a config that reads the table once its labels are named."""
 
+from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 
@@ -160,6 +161,20 @@ def test_delta_is_left_to_the_user_where_it_falls():
         delta = yaml.safe_load(studies_config(guess))["delta"]
         found.append(None if guess.undecided else delta)
     assert [delta for delta, _ in groupby(found)] == [1e-5, None, 1e-6]
+
+
+@pytest.mark.parametrize("rows", [240, 270, 300])
+def test_the_search_reaches_the_full_batch(init, frame, rows):
+    settings = init(frame[:rows])
+    data = described(settings)
+    for point in expand(settings, data):
+        assert point.study.space["batch_size"].high >= data.rows["train"]
+
+
+def test_the_version_is_printed(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out.split() == ["mimicdp", version("mimicdp")]
 
 
 def test_a_file_that_is_no_table_leaves_no_project(tmp_path, capsys):

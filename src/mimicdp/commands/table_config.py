@@ -230,7 +230,8 @@ def studies_config(guess: Guess) -> str:
         train > MANY_ROWS,
         CELLS_PER_SEARCH / (train * (guess.features + 100)),
     )
-    largest = min(max(train, 16), 16_384)
+    # The training split's size varies, and the range must reach its full batch.
+    largest = min(max(int(0.8 * guess.rows), 16), 16_384)
     return STUDIES.format(
         epsilons=[1, 4] if guess.patients >= 3000 else [4, 9],
         delta=10.0**-digits,

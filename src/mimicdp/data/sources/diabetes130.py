@@ -138,7 +138,7 @@ def _warn_of_unseen(categories: pd.DataFrame) -> None:
     unseen = categories.notna() & ~categories.isin({k: v.split() for k, v in CATEGORIES.items()})
     if counts := [f"{name} ({count:,})" for name, count in unseen.sum().items() if count]:
         logger.warning(
-            "Cells with a category that the model has not seen are scored as if empty: %s.",
+            "Cells with a category that the model does not know are scored as if empty: %s.",
             ", ".join(counts),
         )
 

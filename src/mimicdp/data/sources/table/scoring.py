@@ -155,7 +155,7 @@ def _indicators(sheet: Sheet, name: str, known: list[str], options: TableSetting
     unseen = column.notna().to_numpy() & ~found.any(axis=1)
     if unseen.any():
         logger.warning(
-            "Column %r: %d of the rows have a category that the model has not seen, first on %s. "
+            "Column %r: %d of the rows have a category that the model does not know, first on %s. "
             "They are scored as if the cell were empty.",
             *(name, unseen.sum(), sheet.place(int(unseen.argmax()))),
         )

@@ -4,12 +4,14 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from mimicdp.config.expansion import expand, trials_needed
+from mimicdp.config.hyperparameters import Hyperparameters
 from mimicdp.config.loading import MAIN_CONFIG, load_settings
 from mimicdp.config.space import combine
 from mimicdp.config.study import Study
@@ -70,6 +72,21 @@ def trial_seconds(study: Study) -> Iterator[Counter]:
         yield parts
 
 
+def calibration_seconds(cases: int = 60) -> float:
+    """The mean time to calibrate a trial's noise with PRV, which the full config does not do."""
+    generator, seconds = np.random.default_rng(0), []
+    for epsilon in generator.choice([1, 2, 4, 9], cases).tolist():
+        batch_size, epochs = np.exp(generator.uniform(np.log([32, 3]), np.log([8192, 100])))
+        settings = Hyperparameters(
+            noise_multiplier="calibrated",
+            accountant="prv",
+            batch_size=int(batch_size),
+            epochs=int(epochs),
+        )
+        seconds.append(timed(partial(make_plan, settings, rows=ROWS, epsilon=epsilon, delta=1e-5)))
+    return float(np.mean(seconds))
+
+
 def main() -> None:
     torch.set_num_threads(1)
     points = trials_needed(expand(load_settings([Path(MAIN_CONFIG)], {}))).values()
@@ -83,6 +100,7 @@ def main() -> None:
         print(
             f"{name:8} {1000 * seconds:6.1f} ms a trial {seconds * len(owners) / 3600:5.1f} hours"
         )
+    print(f"Calibrating the noise with PRV takes {1000 * calibration_seconds():.0f} ms a trial.")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def usual(data: Splits) -> None:
 
 def measure() -> Iterator[dict]:
     held_out = random_examples(HELD_OUT)
-    data = Splits(random_examples(), held_out, held_out, [], None)
+    data = Splits(random_examples(), held_out, held_out, None)
     runners = {"ours": lambda _: ours(data), "usual": lambda _: usual(data)}
     times = medians(runners, rounds=3, slot=1e-9)
     yield {

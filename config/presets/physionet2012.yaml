@@ -58,7 +58,7 @@ experiments:
       - {name: mlp_pooled, features: pooled}
     settings: {<<: *plain, feature_limit: 3, averaging: 0.15}
   lstm:
-    trials: 10
+    trials: 12
     final_seeds: 3
     warm_start: false
     check_edges: false

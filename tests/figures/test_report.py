@@ -111,7 +111,8 @@ def test_long_tables_are_collapsed_and_capped_and_empty_ones_omitted(report):
     tables.tables["trials"] = pd.DataFrame({"study": [f"study-{n}-" for n in range(1500)]})
     tables.tables["dropped_values"] = pd.DataFrame()
     page = report(tables)
-    assert "open" in page.by_id["table-privacy_utility"] and "open" not in page.by_id["table-trials"]
+    assert "open" in page.by_id["table-privacy_utility"]
+    assert "open" not in page.by_id["table-trials"]
     assert "The first 200 of 1,500 rows. All are in tables/trials.csv" in page.text
     assert "study-199-" in page.text and "study-200-" not in page.text
     assert "table-dropped_values" not in page.by_id

@@ -35,7 +35,6 @@ lowest newest: $(READY)
 	$(BIN)/uv pip install --python .venv-$@ --resolution $(RESOLUTION) --editable .
 	$(BIN)/uv pip install --python .venv-$@ --compile-bytecode --editable '.[dev]'
 	$(MAKE) test BIN=.venv-$@/bin
-	rm -rf .venv-$@/results
 	.venv-$@/bin/snakemake --cores $(CORES) --configfile config/presets/quick.yaml \
 		--config results_dir=.venv-$@/results
 

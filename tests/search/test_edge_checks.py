@@ -82,6 +82,34 @@ def test_only_a_new_best_trial_at_an_end_is_checked(first, checks):
     assert [a.number for a, b in zip(checked, plain, strict=True) if a.params != b.params] == checks
 
 
+def test_the_guide_finds_the_few_batch_sizes_that_epsilon_allows():
+    def outcomes(study, count, pilot=()):
+        def evaluate(params, earlier):
+            settings = combine(study.fixed, params)
+            plan = make_plan(settings, rows=4000, epsilon=1, delta=1e-5)
+            how = plan.noise_multiplier, plan.sample_rate, plan.expected_batch_size
+            if not plan.steps:
+                return Outcome("infeasible", settings, *how)
+            score = 0.8 + 0.01 * math.log(plan.sample_rate)
+            measured = {"val_auc": [score], "steps": [plan.steps], "train_seconds": [1]}
+            return Outcome("trained", settings, *how, score=score, **measured)
+
+        found = islice(search(study, [], evaluate, pilot), count)
+        return [Outcome.from_record(each.user_attrs) for each in found]
+
+    # At this noise, only batches of under 48 are allowed a step. The pilot likes large ones.
+    batches = {"batch_size": {"low": 8, "high": 4000, "log": True}}
+    study = study_of(
+        run=["noise_multiplier"],
+        epsilons=[1],
+        warm_start=True,
+        experiments={"noise_multiplier": {"values": [1], "settings": batches}},
+    )
+    first, *others = outcomes(study, 4, outcomes(study.pilot, 14))
+    assert first.status == "infeasible"
+    assert [each.status for each in others] == ["trained"] * 3
+
+
 def test_checks_give_a_study_a_new_id_and_leave_its_pilot_alone():
     checked, plain = (study_of(check_edges=on, warm_start=True) for on in (True, False))
     assert checked.id != plain.id

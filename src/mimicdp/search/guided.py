@@ -19,7 +19,13 @@ from mimicdp.config.training import DEFAULTS
 from mimicdp.search.axes import distribution, from_unit, to_unit
 from mimicdp.search.edges import INSIDE, End
 from mimicdp.search.outcome import Outcome
-from mimicdp.search.schedule import SCHEDULE, SearchBudget, cost_per_row, schedule_features
+from mimicdp.search.schedule import (
+    SCHEDULE,
+    SearchBudget,
+    cost_per_row,
+    overspending,
+    schedule_features,
+)
 
 Params = dict[str, Any]
 
@@ -40,6 +46,7 @@ EXPLORATION = 2.0  # deviations added to a candidate's merit; in a study they fa
 # Small batches often score as well as large ones, at ten times the cost. So this much merit is
 # taken off for each factor of e in a candidate's cost per row.
 COST_PENALTY = 0.25
+INFEASIBLE_PENALTY = 100.0  # more than any merit
 
 
 def is_guided(study: Study, number: int) -> bool:
@@ -221,6 +228,8 @@ def _acquisition(
     if pilot and own:
         x = inputs.of(list(map(_values, own)))
         difference.fit(x, _merit(own, scale) - PRIOR_MEAN - common.predict(x))
+    # Where few settings are feasible, the processes alone would explore the others to the end.
+    avoids_infeasible = study.check_edges and any(each.status == "infeasible" for each in own)
 
     def acquisition(candidates: list[Params]) -> np.ndarray:
         rows = [DEFAULTS | study.fixed | params for params in candidates]
@@ -231,6 +240,8 @@ def _acquisition(
         elif own:
             shift, deviation = difference.predict(x, return_std=True)
             merit += shift + EXPLORATION * deviation / math.sqrt(len(own))
+        if avoids_infeasible:
+            merit -= INFEASIBLE_PENALTY * overspending(rows, inputs.budget)
         return merit - COST_PENALTY * np.log(cost_per_row(rows, inputs.budget))
 
     return acquisition

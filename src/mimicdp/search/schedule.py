@@ -61,6 +61,14 @@ def cost_per_row(rows: list[dict[str, Any]], budget: SearchBudget) -> np.ndarray
     return 1 + STEP_OVERHEAD / _column(rows, "batch_size", budget.rows).clip(max=budget.rows)
 
 
+def overspending(rows: list[dict[str, Any]], budget: SearchBudget) -> np.ndarray:
+    """0 where epsilon allows a step. Elsewhere it is over 1, and grows with the cost of a step."""
+    rate = _column(rows, "batch_size", budget.rows).clip(max=budget.rows) / budget.rows
+    noise = _column(rows, "noise_multiplier", math.nan)
+    steps = budget.allowed_steps(rate, np.nan_to_num(noise, nan=1)).clip(1e-15)
+    return np.where((steps >= 1) | np.isnan(noise), 0, 1 - np.log(steps))
+
+
 @dataclass(frozen=True)
 class _Schedules:
     """The schedules of many candidates, as arrays."""

@@ -6,7 +6,7 @@ results_dir: results/physionet2012-warm
 epsilons: [1, 4, 9]
 
 warm_start: true
-pilot_trials: 30
+pilot_trials: 60
 check_edges: true
 final_seeds: 2
 repeats: 1              # 2 also measures the luck of the search, for twice the time
@@ -18,26 +18,35 @@ run: [recipe, private_lstm, tuned_baselines, linear_non_private, logistic_regres
       schedule_transfer, release_recipe, reward_search]
 
 defaults:
-  noise_multiplier: {low: 0.7, high: 10, log: true}
-  clipping_bound: {low: 0.2, high: 5, log: true}
-  learning_rate: &rate {low: 0.001, high: 0.05, log: true}
-  weight_decay: {low: 1e-5, high: 0.1, log: true, scaled: true}
-  epochs: &epochs {low: 5, high: 60, log: true}
+  noise_multiplier: {low: 0.5, high: 30, log: true}
+  clipping_bound: {low: 0.7, high: 40, log: true}
+  learning_rate: &rate {low: 0.0003, high: 0.05, log: true}
+  weight_decay: {low: 0.0003, high: 10, log: true, scaled: true}
+  epochs: &epochs {low: 2, high: 200, log: true}
   batch_size: &batch {low: 64, high: 4000, log: true}
 
 experiments:
   noise_multiplier:
     trials: 10
     values: [1, 2, 4]
-    settings: {epochs: {low: 5, high: 120, log: true}, batch_size: {low: 16, high: 4000, log: true}}
+    settings: {epochs: *epochs, batch_size: {low: 8, high: 4000, log: true}}
   clipping_bound:
     trials: 10
     values: [0.01, 0.3, 1, 10]
     settings:                       # a small bound needs a decay that is as much smaller
-      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-7, high: 1, log: true, scaled: true}}
+      {epochs: *epochs, batch_size: *batch, weight_decay: {low: 1e-7, high: 30, log: true, scaled: true}}
   batch_size: {trials: 10, values: [64, 512, full]}
   runtime: {trials: 10, values: [0.05, 0.25, 2]}
-  depth: {trials: 10, values: [1, 2, 3, 4], settings: {width: 81, batch_size: *batch}}
+  depth:
+    trials: 15
+    values: [1, 2, 3, 4]
+    settings:
+      width: 81
+      batch_size: *batch
+      clipping_bound: {low: 0.1, high: 40, log: true}
+      # At epsilon 1 the pilot's MLP does best with a decay near 2. Deeper networks and the
+      # improved recipe do not, and a short search would not find its way back from there.
+      weight_decay: &light_decay {low: 1e-5, high: 0.5, log: true, scaled: true}
   width: {trials: 10, values: &widths [9, 81, 243]}
   activation: {trials: 10, settings: {learning_rate: *rate}}
   group_norm: {trials: 10, values: [none, 1, 27], settings: {width: 81}}
@@ -84,13 +93,14 @@ experiments:
   accountant: {trials: 10}
   private_tuning: {trials: 12, settings: {epochs: 15, batch_size: 256}}
   recipe:
-    trials: 15
+    trials: 30
     final_seeds: 3
     epsilons: [1, 2, 4, 9]
     values:
       - {name: thesis}
       - &improved {name: improved, feature_limit: 3, normalization: layer,
-                   noise_multiplier: calibrated, accountant: prv, averaging: 0.15}
+                   noise_multiplier: calibrated, accountant: prv, averaging: 0.15,
+                   weight_decay: *light_decay}
       - {<<: *improved, name: improved_pooled, features: pooled}
       - &linear
         name: linear
@@ -107,9 +117,9 @@ experiments:
         epochs: {low: 10, high: 20}
         clipping_bound: 1             # only its product with the learning rate matters much
         learning_rate: {low: 4, high: 30, log: true}
-  ablation: {trials: 15, final_seeds: 3, epsilons: [1]}
+  ablation: {trials: 30, final_seeds: 3, epsilons: [1], settings: {weight_decay: *light_decay}}
   linear_ablation:                  # the linear recipe, less one part at a time
-    trials: 15
+    trials: 30
     final_seeds: 3
     epsilons: [1, 4]
     values:

@@ -44,13 +44,13 @@ experiments:
       width: 81
       batch_size: *batch
       clipping_bound: {low: 0.1, high: 40, log: true}
-      # At epsilon 1 the pilot's MLP does best with a decay near 2. Deeper networks and the
-      # improved recipe do not, and a short search would not find its way back from there.
+      # At epsilon 1 the pilot's MLP does best with a decay near 2. Deeper networks and those
+      # with normalisation do not, and a short search would not find its way back from there.
       weight_decay: &light_decay {low: 1e-5, high: 0.5, log: true, scaled: true}
   width: {trials: 10, values: &widths [9, 81, 243]}
   activation: {trials: 10, settings: {learning_rate: *rate}}
-  group_norm: {trials: 10, values: [none, 1, 27], settings: {width: 81}}
-  layer_norm: {trials: 10, values: *widths}
+  group_norm: {trials: 10, values: [none, 1, 27], settings: {width: 81, weight_decay: *light_decay}}
+  layer_norm: {trials: 10, values: *widths, settings: {weight_decay: *light_decay}}
   non_private:
     trials: 10
     values: [81]

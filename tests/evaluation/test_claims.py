@@ -75,6 +75,16 @@ def test_the_best_and_worst_of_many_equal_points_lie_apart_by_no_more_than_is_al
     assert 0.01 < effect < np.mean([each.too_high_by for each in found])
 
 
+def test_two_factors_are_compared_only_at_the_epsilons_that_both_have():
+    world = World(1, effects={"depth": THESIS["depth"], "activation": THESIS["activation"]})
+    studies = world.studies
+    strict = studies.epsilon == 1
+    world.studies = studies[~strict]
+    expected = next(size_matters_most(world.inputs())).estimate.value
+    world.studies = studies[~strict | (studies.experiment == "activation")]
+    assert next(size_matters_most(world.inputs())).estimate.value == pytest.approx(expected)
+
+
 def test_claim_2_needs_the_transfers_and_a_gain_at_both_ends():
     world = World(1, effects={"noise_multiplier": THESIS["noise_multiplier"]})
     inputs = world.inputs()

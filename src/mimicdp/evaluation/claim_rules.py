@@ -106,9 +106,9 @@ def _moves_more(first: str, second: str, difference: Selected) -> Condition:
 
 
 def clipping_matters_most(inputs: ClaimInputs) -> Conditions:
-    sensitivity = inputs.evidence.sensitivity
+    e = inputs.evidence
     for other in ("noise_multiplier", "batch_size"):
-        difference = sensitivity("clipping_bound") - sensitivity(other)
+        difference = e.excess(e.spans("clipping_bound"), e.spans(other))
         yield _moves_more("the clipping bound", f"the {other.replace('_', ' ')}", difference)
 
 
@@ -197,13 +197,15 @@ def layer_norm_helps_without_privacy(inputs: ClaimInputs) -> Conditions:
 
 def size_matters_most(inputs: ClaimInputs) -> Conditions:
     e = inputs.evidence
-    lesser = {
-        "the activation": e.sensitivity("activation"),
-        "layer norm": e.mean_selected(e.span(pair) for _, _, pair in _layer_norm_pairs(e)),
+    pairs = _layer_norm_pairs(e)
+    layer_norm = {
+        epsilon: e.mean_selected(e.span(pair) for at, _, pair in pairs if at == epsilon)
+        for epsilon in e.epsilons("layer_norm")
     }
+    lesser = {"the activation": e.spans("activation"), "layer norm": layer_norm}
     for size in ("depth", "width"):
-        for name, sensitivity in lesser.items():
-            yield _moves_more(size, name, e.sensitivity(size) - sensitivity)
+        for name, spans in lesser.items():
+            yield _moves_more(size, name, e.excess(e.spans(size), spans))
 
 
 def _champion(inputs: ClaimInputs, *names: str) -> tuple[str, pd.DataFrame]:

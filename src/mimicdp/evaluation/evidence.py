@@ -254,9 +254,15 @@ class Evidence:
             return Selected(self.missing)
         return self.best(rows) - self.best(rows, worst=True)
 
-    def sensitivity(self, experiment: str) -> Selected:
-        spans = (self.span(self.rows(experiment, each)) for each in self.epsilons(experiment))
-        return self.mean_selected(spans)
+    def spans(self, experiment: str) -> dict[float, Selected]:
+        return {each: self.span(self.rows(experiment, each)) for each in self.epsilons(experiment)}
+
+    def excess(self, spans: dict[float, Selected], others: dict[float, Selected]) -> Selected:
+        """One factor's span less another's, at the epsilons that have both.
+
+        Every factor matters more at a small epsilon, so other epsilons would tilt the comparison.
+        """
+        return self.mean_selected(spans[each] - others[each] for each in spans if each in others)
 
 
 def evidence_of(

@@ -38,18 +38,20 @@ experiments:
   batch_size: {trials: 10, values: [64, 512, full]}
   runtime: {trials: 10, values: [0.05, 0.25, 2]}
   depth:
-    trials: 15
+    trials: 10
     values: [1, 2, 3, 4]
-    settings:
-      width: 81
-      batch_size: *batch
-      clipping_bound: {low: 0.1, high: 40, log: true}
-      # At epsilon 1 the pilot's MLP does best with a decay near 2. Deeper networks and those
-      # with normalisation do not, and a short search would not find its way back from there.
-      weight_decay: &light_decay {low: 1e-5, high: 0.5, log: true, scaled: true}
+    epsilons: [4, 9]                # at 1, the pilot misleads the searches of the deeper networks
+    settings: {width: 81, batch_size: *batch}
   width: {trials: 10, values: &widths [9, 81, 243]}
   activation: {trials: 10, settings: {learning_rate: *rate}}
-  group_norm: {trials: 10, values: [none, 1, 27], settings: {width: 81, weight_decay: *light_decay}}
+  group_norm:
+    trials: 10
+    values: [none, 1, 27]
+    settings:
+      width: 81
+      # At epsilon 1 the pilot's MLP does best with a decay near 2. A network with layer norm
+      # does not, and a short search would not find its way back from there.
+      weight_decay: &light_decay {low: 1e-5, high: 0.5, log: true, scaled: true}
   layer_norm: {trials: 10, values: *widths, settings: {weight_decay: *light_decay}}
   non_private:
     trials: 10
